@@ -1,0 +1,81 @@
+"""Reading and writing users' files, so that a failure names the file and loses nothing."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from tacopt.errors import TacoptError
+
+PathLike = str | os.PathLike[str]
+
+#: The path that stands for standard input or output.
+STANDARD_STREAM = "-"
+
+
+def display_name(path: PathLike) -> str:
+    """What messages call an input."""
+    return "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Report an error of the operating system as one about `path`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise TacoptError(f"{path}: {error.strerror or error}") from error
+
+
+def read_bytes(path: PathLike) -> bytes:
+    with naming(display_name(path)):
+        return sys.stdin.buffer.read() if path == STANDARD_STREAM else Path(path).read_bytes()
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        column = error.start - data.rfind(b"\n", 0, error.start)
+        raise TacoptError(f"{name}:{line}:{column}: not UTF-8 text") from None
+
+
+def read_text(path: PathLike) -> str:
+    return decode(read_bytes(path), display_name(path))
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Write beside `path` and rename on success, so that a failure leaves the old file whole."""
+    if path == STANDARD_STREAM:
+        with naming("<stdout>"):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        return
+    with naming(path):
+        if Path(path).exists() and not Path(path).is_file():
+            # A device or a pipe must be written to, not replaced.
+            with Path(path).open("wb") as stream:
+                yield stream
+            return
+        destination = Path(os.path.realpath(path))
+        draft = destination.with_name(f".tacopt-{os.urandom(6).hex()}.tmp")
+        try:
+            with draft.open("xb") as stream:
+                yield stream
+            if destination.exists():
+                draft.chmod(stat.S_IMODE(destination.stat().st_mode))
+            draft.replace(destination)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="surrogateescape"))

@@ -1,0 +1,1 @@
+"""Testing passes with lit, FileCheck and expected diagnostics."""

@@ -1,0 +1,1 @@
+"""One module per pass, the pass manager and the pipelines."""

@@ -1,0 +1,1 @@
+"""Lowerings and folds, and the driver that applies them."""

@@ -1,0 +1,1 @@
+"""The `.tflite` flatbuffer: reader, writer and runtime metadata."""
