@@ -1,0 +1,52 @@
+"""How every command starts and ends: with an exit status and, on failure, one message."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from tacopt.errors import TacoptError
+from tacopt.ir import CompileError
+
+
+def run_command(program: str, body: Callable[[], int]) -> int:
+    """Run `body`, turning every foreseen failure into a message and an exit status."""
+    # The IR is one large live graph, which the collector would only scan again and again.
+    gc.disable()
+    # Unwinding lets a half-written file be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        status = body()
+        sys.stdout.flush()
+    except CompileError as error:
+        return _fail(str(error))
+    except TacoptError as error:
+        return _fail(f"{program}: error: {error}")
+    except MemoryError:
+        return _fail(f"{program}: error: out of memory")
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        _abandon_standard_output()
+        return 141
+    except OSError as error:
+        _abandon_standard_output()
+        return _fail(f"{program}: error: {error.filename or '<stdout>'}: {error.strerror}")
+    finally:
+        gc.freeze()
+    return status
+
+
+def _fail(message: str) -> int:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _abandon_standard_output()
+    print(message, file=sys.stderr)
+    return 1
+
+
+def _abandon_standard_output() -> None:
+    """Keep Python from flushing it, and failing again, as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

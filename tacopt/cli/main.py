@@ -1,0 +1,36 @@
+"""`tacopt`: the commands for people who have a `.tflite` file.
+
+Each is a module of this package, with `add_arguments(parser)` and `run(arguments) -> int`.
+"""
+
+import argparse
+import sys
+from importlib import import_module
+
+from tacopt import __version__
+from tacopt.cli.entry import run_command
+
+COMMANDS = {
+    "verify": "check that two models compute the same",
+}
+
+
+def _run(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="tacopt", description="Get more of a LiteRT model onto an accelerator."
+    )
+    parser.add_argument("--version", action="version", version=f"tacopt {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        if words[:1] == [name]:  # Only the chosen command pays for its imports.
+            module = import_module(f"tacopt.cli.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    status: int = arguments.run(arguments)
+    return status
+
+
+def main() -> int:
+    return run_command("tacopt", lambda: _run(sys.argv[1:]))
