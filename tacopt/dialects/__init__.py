@@ -1,0 +1,69 @@
+"""What each op is: the op table, and the questions that passes ask of it."""
+
+from typing import Any
+
+from tacopt.dialects import func, guests, tfl
+from tacopt.dialects.spec import OpSpec
+from tacopt.ir import NONE, DenseAttr, Operation, Value, plain
+
+OPS: dict[str, OpSpec] = {spec.name: spec for spec in (*func.OPS, *guests.OPS, *tfl.OPS)}
+
+#: Stands for every op that is not in the table, about which nothing may be assumed.
+UNKNOWN_OP = OpSpec("", results=None, regions=None)
+
+#: The constants whose `value` is all there is to them.
+_DENSE_CONSTANTS = frozenset(
+    ["arith.constant", "stablehlo.constant", "tf.Const", "tfl.pseudo_const", "tfl.pseudo_qconst"]
+)
+_STRUCTURE = frozenset([func.MODULE, func.FUNC, func.CALL, "func.call_indirect"])
+_NOT_COMPUTE = _STRUCTURE | {spec.name for spec in OPS.values() if spec.constant or spec.terminator}
+_STATE_OPERANDS = {spec.name: spec.state for spec in OPS.values() if spec.state}
+
+
+def spec_of(op: Operation) -> OpSpec:
+    return OPS.get(op.name, UNKNOWN_OP)
+
+
+def setting(op: Operation, name: str) -> Any:
+    """An inherent attribute as a plain Python value, or what its absence means."""
+    value = op.attributes.get(name) or spec_of(op).attributes[name].default
+    return None if value is None else plain(value)
+
+
+def is_compute(op: Operation) -> bool:
+    """Whether `op` does work: it is no constant, terminator, function or call."""
+    return op.name not in _NOT_COMPUTE and not op.successors
+
+
+def has_side_effects(op: Operation) -> bool:
+    if not spec_of(op).pure:
+        return True
+    return bool(op.regions) and any(map(has_side_effects, op.children()))
+
+
+def is_absent(value: Value) -> bool:
+    """Whether `value` stands for an optional operand that was left out."""
+    return value.type is NONE
+
+
+def is_state(value: Value) -> bool:
+    """Whether `value` is a variable tensor, which only looks like a constant."""
+    if value.op is not None and tfl.IS_VARIABLE in value.op.attributes:
+        return True
+    # The real importer does not mark them all. State belongs to one op, so its first use tells.
+    for user, position in value.uses:
+        return position in _STATE_OPERANDS.get(user.name, ()) and not is_absent(value)
+    return False
+
+
+def is_constant(value: Value) -> bool:
+    return value.op is not None and spec_of(value.op).constant and not is_state(value)
+
+
+def dense_of(value: Value) -> DenseAttr | None:
+    """The elements of a dense constant."""
+    op = value.op
+    if op is None or op.name not in _DENSE_CONSTANTS or is_state(value):
+        return None
+    elements = op.attributes["value"]
+    return elements if isinstance(elements, DenseAttr) else None
