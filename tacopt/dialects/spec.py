@@ -39,6 +39,8 @@ class OpSpec(NamedTuple):
     options: str = ""
     #: Positions of the operands that it updates in place.
     state: tuple[int, ...] = ()
+    #: What the printer calls the results, for an op of several that differ in kind.
+    result_names: tuple[str, ...] = ()
     #: Checks beyond those that the other fields imply.
     verify: Callable[[Operation], None] | None = None
 

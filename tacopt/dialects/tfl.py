@@ -47,22 +47,24 @@ def _ops(
     options: str = "",
     /,
     *,
-    results: int | None = 1,
+    results: int | str | None = 1,
     regions: int | None = 0,
     **attributes: Any,
 ) -> None:
     """Add ops that are alike. `...` is any number of operands, and `!` marks one as state."""
     words = operands.split()
+    result_names = tuple(results.split()) if isinstance(results, str) else ()
     for name in names.split():
         OPS.append(
             OpSpec(
                 f"tfl.{name}",
                 None if operands == "..." else tuple(word.rstrip("!") for word in words),
-                results,
+                len(result_names) if isinstance(results, str) else results,
                 attribute_specs(**attributes),
                 regions,
                 options=options and f"{options}Options",
                 state=tuple(i for i, word in enumerate(words) if word.endswith("!")),
+                result_names=result_names,
                 **traits,
             )
         )
@@ -228,18 +230,19 @@ _ops("embedding_lookup", "lookup value", PURE)
 _ops("one_hot", "indices depth on_value off_value", PURE, "OneHot", axis=INT)
 _ops("sparse_to_dense", "sparse_indices output_shape sparse_values default_value", PURE)
 _ops("where", "condition", PURE)
-_ops("unique", "input", PURE, "Unique", results=2)
-_ops("topk_v2", "input k", MOVES, "TopKV2", results=2)
+_ops("unique", "input", PURE, "Unique", results="output idx")
+_ops("topk_v2", "input k", MOVES, "TopKV2", results="values indices")
 _ops("non_max_suppression_v4", "boxes scores max_output_size iou_threshold score_threshold",
-     PURE, results=2)
+     PURE, results="selected_indices valid_outputs")
 _ops("non_max_suppression_v5",
-     "boxes scores max_output_size iou_threshold score_threshold soft_nms_sigma", PURE, results=3)
+     "boxes scores max_output_size iou_threshold score_threshold soft_nms_sigma",
+     PURE, results="selected_indices selected_scores valid_outputs")
 
 # Recurrent layers
 _ops("lstm", LSTM_OPERANDS, EFFECTS, "LSTM", regions=1,
      **LSTM, kernel_type=filled(LSTM_KERNEL, "FULL"))
 _ops("basic_lstm", "data_input prev_activ_input weights_input biases_input prev_state_input",
-     PURE, "BasicLSTM", results=4, **CLIPS,
+     PURE, "BasicLSTM", results="activ_output state_output concat_temp activ_temp", **CLIPS,
      fused_activation_function=filled(ACTIVATION, "TANH"), kernel_type=filled(LSTM_KERNEL, "BASIC"))
 _ops("unidirectional_sequence_lstm", LSTM_OPERANDS, EFFECTS, "UnidirectionalSequenceLSTM",
      **LSTM, time_major=BOOL, diagonal_recurrent_tensors=optional(BOOL))
@@ -248,7 +251,7 @@ _ops("bidirectional_sequence_lstm",
      "fw_input_activation_state! fw_input_cell_state! "
      "bw_input_activation_state! bw_input_cell_state! aux_input "
      f"{_per_gate('fw_aux_input_to_{}_weights')} {_per_gate('bw_aux_input_to_{}_weights')}",
-     EFFECTS, "BidirectionalSequenceLSTM", results=2,
+     EFFECTS, "BidirectionalSequenceLSTM", results="fw_output bw_output",
      **FUSED, **CLIPS, **HYBRID, merge_outputs=BOOL, time_major=BOOL)
 _ops("unidirectional_sequence_rnn",
      "input input_to_input_weights recurrent_to_input_weights input_gate_bias hidden_state!",
