@@ -1,0 +1,85 @@
+"""`tacopt verify`: check that two models compute the same."""
+
+import argparse
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from tacopt.runtime.child import DEFAULT_TIMEOUT
+from tacopt.runtime.compare import Verdict
+from tacopt.runtime.interface import qualified
+from tacopt.runtime.verify import Verification, verify
+
+#: Status 2 is argparse's, for a wrong command line.
+EXIT_STATUSES = {
+    Verdict.IDENTICAL: 0,
+    Verdict.CLOSE: 0,
+    Verdict.DIFFERENT: 1,
+    Verdict.NOT_VERIFIED: 3,
+}
+_STYLES = {0: "green", 1: "red", 3: "yellow"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 the same, 1 different or bad input, 3 not verified."
+    parser.add_argument("original", metavar="ORIGINAL", help="a .tflite model")
+    parser.add_argument("converted", metavar="CONVERTED", help="the model to compare with it")
+    parser.add_argument("--inputs", metavar="FILE.npz", help="use these arrays, not seeded ones")
+    parser.add_argument(
+        "--on",
+        type=str.upper,
+        choices=["CPU", "GPU"],
+        default="CPU",
+        help="where CONVERTED runs (default: CPU)",
+    )
+    parser.add_argument(
+        "--steps",
+        type=int,
+        default=1,
+        metavar="N",
+        help="how far apart quantized outputs may be (default: 1)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="how long one load or run may take (default: %(default)g)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with Console(stderr=True).status("Running both models"):
+        result = verify(
+            arguments.original,
+            arguments.converted,
+            inputs=arguments.inputs,
+            on=arguments.on,
+            steps=arguments.steps,
+            timeout=arguments.timeout,
+        )
+    show(result)
+    return EXIT_STATUSES[result.verdict]
+
+
+def show(result: Verification) -> None:
+    """Print the verdict, then each output, then the notes."""
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 10_000  # One line for each output, whatever its name.
+    console.print(Text.assemble(_styled(result.verdict), f": {result.reason}"), soft_wrap=True)
+    if result.outputs:
+        numbers = (Column(title, justify="right") for title in ("largest error", "allowed"))
+        table = Table(Column("output", overflow="fold"), "verdict", *numbers, box=None)
+        for check in result.outputs:
+            name = Text(repr(qualified(check.signature, check.name))[1:-1])
+            figures = ("-" if it is None else f"{it:.3g}" for it in (check.error, check.allowed))
+            table.add_row(name, _styled(check.verdict), *figures)
+        console.print(table)
+    for note in result.notes:
+        console.print(Text(f"note: {note}"), soft_wrap=True)
+
+
+def _styled(verdict: Verdict) -> Text:
+    return Text(verdict, _STYLES[EXIT_STATUSES[verdict]])

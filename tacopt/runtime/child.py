@@ -1,0 +1,161 @@
+"""Calling functions in another process, so that a crash, a hang or a noisy log stays there.
+
+The child is a fresh interpreter that runs this module. Unlike `multiprocessing`, it never imports
+the caller's main script, and unlike a fork it inherits no threads or GPU state.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum
+from typing import IO, Any, NoReturn, ParamSpec, Self, TypeVar
+
+from tacopt.errors import TacoptError
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+#: Seconds after which a call counts as hung.
+DEFAULT_TIMEOUT = 300.0
+
+
+class Failure(Enum):
+    RAISED = "raised"
+    CRASHED = "crashed"
+    HUNG = "hung"
+
+
+class ChildError(TacoptError):
+    """A call gave no result. `log` is what the child printed during it."""
+
+    def __init__(self, failure: Failure, reason: str, log: str) -> None:
+        super().__init__(reason)
+        self.failure = failure
+        self.log = log
+
+
+class Child:
+    """A process that starts with the first call, and anew with the first after it has died.
+
+    Functions, arguments and results are pickled, so a function must be importable by its name.
+    What a call leaves in a module's globals is there for the next.
+    """
+
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self.timeout = timeout
+        #: What the child printed, to either stream, during the latest call.
+        self.log = ""
+        self._process: subprocess.Popen[bytes] | None = None
+        self._log_file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._log_file.close()
+
+    def call(
+        self,
+        function: Callable[Parameters, Result],
+        /,
+        *args: Parameters.args,
+        **kwargs: Parameters.kwargs,
+    ) -> Result:
+        """Return `function(*args, **kwargs)` as computed in the child, or raise `ChildError`."""
+        request = pickle.dumps((function, args, kwargs))
+        process = self._process = self._process or self._start()
+        assert process.stdin and process.stdout
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            process.kill()
+
+        alarm = threading.Timer(min(self.timeout, threading.TIMEOUT_MAX), expire)
+        alarm.start()
+        try:
+            _send(request, process.stdin)
+            succeeded, reply = pickle.load(process.stdout)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            raise self._post_mortem(process, expired) from None
+        finally:
+            alarm.cancel()
+        self._collect_log()
+        if not succeeded:
+            raise ChildError(Failure.RAISED, reply, self.log)
+        result: Result = pickle.loads(reply)
+        return result
+
+    def stop(self) -> None:
+        """End the process. It is killed, because the accelerator can crash in an orderly exit."""
+        if process := self._process:
+            self._process = None
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            [sys.executable, "-P", "-u", "-c", f"import {__name__} as child; child.serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log_file,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        )
+
+    def _post_mortem(
+        self, process: "subprocess.Popen[bytes]", expired: threading.Event
+    ) -> ChildError:
+        status = process.wait()
+        self.stop()
+        self._collect_log()
+        if expired.is_set():
+            return ChildError(Failure.HUNG, f"no result within {self.timeout:g} s", self.log)
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return ChildError(Failure.CRASHED, f"the process crashed ({cause})", self.log)
+
+    def _collect_log(self) -> None:
+        # The child shares the file's position, so it goes on writing from the start.
+        self._log_file.seek(0)
+        self.log = self._log_file.read().decode(errors="replace")
+        self._log_file.seek(0)
+        self._log_file.truncate()
+
+
+def _send(message: object, stream: IO[bytes]) -> None:
+    pickle.dump(message, stream)
+    stream.flush()
+
+
+def serve() -> NoReturn:
+    """The child's side: answer each request from standard input."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    while True:
+        _send(_answer(requests.get()), replies)
+
+
+def _listen(requests: "queue.SimpleQueue[bytes]") -> None:
+    """In a thread of its own, so that even a hung child ends when its parent does."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _answer(request: bytes) -> tuple[bool, Any]:
+    try:
+        function, args, kwargs = pickle.loads(request)
+        return True, pickle.dumps(function(*args, **kwargs))
+    except Exception as error:
+        return False, str(error) or type(error).__name__
