@@ -1,7 +1,7 @@
 """How far apart two models' values for one output are, and how far they may be."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import inf, isfinite
 
@@ -33,8 +33,9 @@ class Verdict(StrEnum):
 class Tolerance:
     #: For floats, as a share of the output's range.
     share: float
-    #: For quantized values.
+    #: For quantized values: this many steps, or this share of the range if that is more.
     steps: int
+    quantized_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,11 @@ def _widened(array: Array) -> Array:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
-def magnitude(array: Array) -> float:
-    """The "range" of an output: its largest finite absolute value."""
+def magnitude(port: Port, array: Array) -> float:
+    """The "range" of an output: its largest finite distance from zero, in steps if quantized."""
     if array.dtype.kind in "OSU":
         return 0.0
-    sizes = np.abs(_widened(array))
+    sizes = np.abs(_widened(array) - (port.quantization.zero_points[0] if port.quantization else 0))
     return float(sizes[np.isfinite(sizes)].max(initial=0))
 
 
@@ -108,7 +109,7 @@ def check_output(
     excused: float = 0.0,
 ) -> OutputCheck:
     """Judge the expected and actual values of each run. Errors up to `excused` always pass."""
-    least_scale = min(_SMALLEST_SCALE, max(magnitude(expected) for expected, _ in runs))
+    least_scale = min(_SMALLEST_SCALE, max(magnitude(port, expected) for expected, _ in runs))
 
     def check(expected: Array, actual: Array) -> OutputCheck:
         error = largest_error(expected, actual)
@@ -126,11 +127,35 @@ def check_output(
     return worst
 
 
+def check_gpu_output(
+    signature: str,
+    port: Port,
+    runs: Sequence[tuple[Array, Array]],
+    tolerance: Tolerance,
+    original_runs: Sequence[tuple[Array, Array]],
+) -> OutputCheck:
+    """As `check_output`, excusing twice the error that the original has in the same runs."""
+    own_errors = (largest_error(*run) for run in original_runs)
+    excused = 2 * max(filter(isfinite, own_errors), default=0.0)
+    check = check_output(signature, port, runs, tolerance, excused)
+    if check.verdict is not Verdict.CLOSE or excused < max(magnitude(port, it) for it, _ in runs):
+        return check
+    # Such an allowance would pass anything, so the output must match one device or the other.
+    both_on_gpu = [(old, new) for (_, old), (_, new) in zip(original_runs, runs)]
+    stricter = (check_output(signature, port, pairs, tolerance) for pairs in (runs, both_on_gpu))
+    if all(it.verdict is Verdict.DIFFERENT for it in stricter):
+        reason = "cannot be judged: on the GPU, the original is off by half its range or more"
+        return replace(check, verdict=Verdict.NOT_VERIFIED, reason=reason)
+    return check
+
+
 def _allowed(port: Port, expected: Array, tolerance: Tolerance, least_scale: float) -> float:
     if _is_exact(expected):
-        return float(tolerance.steps if port.quantization else 0)
+        if not port.quantization:
+            return 0.0
+        return max(float(tolerance.steps), tolerance.quantized_share * magnitude(port, expected))
     share = max(tolerance.share, _PRECISIONS.get(port.type, 0.0))
-    return share * max(magnitude(expected), least_scale)
+    return share * max(magnitude(port, expected), least_scale)
 
 
 def _badness(check: OutputCheck) -> tuple[int, float, float]:
@@ -147,7 +172,3 @@ def _is_always_nan(arrays: Sequence[Array]) -> bool:
 def is_constant(runs: Sequence[tuple[Array, Array]]) -> bool:
     """Whether the expected value is the same in every run."""
     return all(np.array_equal(expected, runs[0][0]) for expected, _ in runs)
-
-
-def largest_finite_error(runs: Sequence[tuple[Array, Array]]) -> float:
-    return max(filter(isfinite, (largest_error(*run) for run in runs)), default=0.0)

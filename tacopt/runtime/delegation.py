@@ -10,7 +10,7 @@ from tacopt.runtime.child import DEFAULT_TIMEOUT, Child, ChildError, Failure
 from tacopt.runtime.compare import largest_error, magnitude
 from tacopt.runtime.dataflow import input_hints, random_outputs
 from tacopt.runtime.interface import read_interface
-from tacopt.runtime.litert_log import explain, ops_left_on_cpu, require_gpu
+from tacopt.runtime.litert_log import explain, ops_left_on_cpu
 from tacopt.runtime.runner import ChildRunner, CpuRunner, GpuRunner
 from tacopt.runtime.trials import CallError, Recorder, play
 
@@ -50,8 +50,6 @@ def _delegate(path: PathLike, gpu: Child, cpu: Child | None) -> Delegation:
         runner = _compile(path, gpu)
     except ChildError as error:
         return Delegation(Status.REFUSED, None, (explain(error),))
-    finally:
-        require_gpu(gpu.log)
     cpu_ops, reasons = ops_left_on_cpu(runner.log)
     found = Delegation(Status.PARTIAL if cpu_ops else Status.FULL, cpu_ops, reasons)
     if cpu is None:
@@ -81,10 +79,11 @@ def _gpu_error(path: PathLike, runner: ChildRunner, cpu: Child) -> float | None:
         return None
     random = random_outputs(path, interface)
     shares = [
-        largest_error(value, actual[name]) / (magnitude(value) or 1.0)
+        largest_error(expected[port.name], actual[port.name])
+        / (magnitude(port, expected[port.name]) or 1.0)
         for trial in trials
         for call, expected, actual in zip(trial.calls, trial.expected, play(runner, trial.calls))
-        for name, value in expected.items()
-        if (call.key, name) not in random
+        for port in interface.entries[call.key].outputs
+        if (call.key, port.name) not in random
     ]
     return max(shares, default=None)

@@ -15,6 +15,9 @@ _UNKNOWN_OP = re.compile(r"unresolved custom op: (.*?)\.(?:\s|$)")
 _SOURCE_PLACE = re.compile(r"└|ERROR:|\[\S+:\d+\]|\S+\.(?:cc|h):\d+")
 _ERROR_LINE = re.compile(r"^(?:ERROR: |E\d{4} [^\]]*\] )(?!Following operations)(.*)", re.MULTILINE)
 
+#: A warning that LiteRT gives only once in a process.
+STATIC_ONLY = "only supports static-sized tensors"
+
 
 class NoGpuError(TacoptError):
     """LiteRT's GPU accelerator cannot start on this machine."""
@@ -39,7 +42,7 @@ def explain(error: ChildError) -> str:
         return str(error)
     if unknown := _UNKNOWN_OP.search(f"{error}\n{error.log}"):
         return f"LiteRT has no kernel for the custom op {unknown[1]!r}"
-    if "only supports static-sized tensors" in error.log:
+    if STATIC_ONLY in error.log:
         return "the accelerator takes no model with dynamic-sized tensors"
     # The interpreter puts the cause in its exception; a compiled model only logs it.
     logged = _ERROR_LINE.findall(error.log) if "ERROR: [" in str(error) else []

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from tacopt.errors import TacoptError
 from tacopt.files import PathLike
-from tacopt.runtime.child import Child
+from tacopt.runtime.child import Child, ChildError
 from tacopt.runtime.interface import DEFAULT_KEY, Entry, Interface, read_interface
+from tacopt.runtime.litert_log import STATIC_ONLY, require_gpu
 from tacopt.runtime.model_file import op_names, opened
 
 Array = NDArray[Any]
@@ -136,11 +137,21 @@ def _read(buffer: Any, dtype: np.dtype[Any]) -> Array:
 
 
 class ChildRunner:
-    """A runner that lives in `child`, in place of any earlier one. Failures raise `ChildError`."""
+    """A runner that lives in `child`, in place of any earlier one.
+
+    Failures raise `ChildError`, and asking for a GPU where there is none raises `NoGpuError`.
+    """
 
     def __init__(self, child: Child, load: Loader) -> None:
         self._child = child
-        self.interface = child.call(_load, load)
+        try:
+            self.interface = child.call(_load, load)
+        except ChildError as error:
+            if STATIC_ONLY in error.log:
+                child.stop()  # So that the next model's refusal has its reason too.
+            raise
+        finally:
+            require_gpu(child.log)
         #: What LiteRT printed as it loaded the model.
         self.log = child.log
 

@@ -1,4 +1,4 @@
-"""Finding inputs on which a model runs, and recording what it returns for them."""
+"""Finding inputs on which a model runs, recording its outputs, and replaying them on another."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,10 +6,10 @@ from itertools import product
 
 from tacopt.errors import TacoptError
 from tacopt.runtime.child import Child, ChildError, Failure
-from tacopt.runtime.dataflow import Hints
+from tacopt.runtime.dataflow import Hints, PortId
 from tacopt.runtime.interface import Entry, Port, Shape, format_shape
 from tacopt.runtime.litert_log import explain
-from tacopt.runtime.runner import Arrays, ChildRunner, Loader
+from tacopt.runtime.runner import Array, Arrays, ChildRunner, Loader
 from tacopt.runtime.samples import FLOAT_RANGES, INTEGER_RANGES, sample_steps
 
 #: For dynamic sizes after the batch, if the model does not run at those stored, which are often 1.
@@ -59,6 +59,39 @@ def play(runner: ChildRunner, calls: Iterable[Call]) -> list[Arrays]:
         except ChildError as error:
             raise CallError(call, error) from None
     return outputs
+
+
+@dataclass
+class Replay:
+    """What came of putting a model through trials."""
+
+    #: For each output, the expected and the actual value in each run.
+    runs: dict[PortId, list[tuple[Array, Array]]] = field(default_factory=dict)
+    #: How many trials it got through, and why it went no further: "does not load: ...".
+    completed: int = 0
+    failure: str = ""
+    #: What LiteRT printed as it loaded the model.
+    log: str = ""
+
+
+def replay(child: Child, load: Loader, trials: Iterable[Trial]) -> Replay:
+    found = Replay()
+    try:
+        for trial in trials:
+            runner = ChildRunner(child, load)
+            found.log = runner.log
+            outputs = play(runner, trial.calls)
+            for call, expected, actual in zip(trial.calls, trial.expected, outputs):
+                for name, value in expected.items():
+                    found.runs.setdefault((call.key, name), []).append((value, actual[name]))
+            found.completed += 1
+    except ChildError as error:
+        found.failure = f"does not load: {explain(error)}"
+    except CallError as error:
+        signature = f" signature {error.call.key!r}" if error.call.key else ""
+        sizes = f" at {describe_sizes(error.call)}" if error.call.inputs else ""
+        found.failure = f"does not run{signature}{sizes}: {error}"
+    return found
 
 
 @dataclass(frozen=True)

@@ -12,24 +12,22 @@ from tacopt.runtime.compare import (
     OutputCheck,
     Tolerance,
     Verdict,
+    check_gpu_output,
     check_output,
     is_constant,
-    largest_finite_error,
+    largest_error,
 )
 from tacopt.runtime.dataflow import PortId, input_hints, random_outputs
-from tacopt.runtime.interface import Interface, changes, qualified, read_interface
-from tacopt.runtime.litert_log import NoGpuError, explain, ops_left_on_cpu, require_gpu
-from tacopt.runtime.runner import Array, Arrays, ChildRunner, CpuRunner, GpuRunner, Loader
-from tacopt.runtime.trials import CallError, Recorder, Trial, describe_sizes, play
+from tacopt.runtime.interface import Interface, Port, changes, qualified, read_interface
+from tacopt.runtime.litert_log import NoGpuError, explain, ops_left_on_cpu
+from tacopt.runtime.runner import Arrays, CpuRunner, GpuRunner, Loader
+from tacopt.runtime.trials import Recorder, Replay, Trial, replay
 from tacopt.runtime.user_inputs import bind_inputs
 
 Device = Literal["CPU", "GPU"]
-#: For each output, the expected and the actual value in each run.
-Runs = dict[PortId, list[tuple[Array, Array]]]
 
 _RUNNERS = {"CPU": CpuRunner, "GPU": GpuRunner}
-#: How far a float may be off, as a share of the output's range.
-_SHARES = {"CPU": 1e-4, "GPU": 1e-3}
+_TOLERANCES = {"CPU": Tolerance(1e-4, 1), "GPU": Tolerance(1e-3, 1, quantized_share=1e-3)}
 
 
 @dataclass(frozen=True)
@@ -97,12 +95,13 @@ def verify_candidate(
     # The candidate's shapes are the original's, or pinned ones, so they suit both models.
     given = {} if inputs is None else bind_inputs(inputs, candidate.interface)
     with Child(timeout) as child:
-        check = _Check(child, original, interface, candidate, on, Tolerance(_SHARES[on], steps))
+        check = _Check(child, original, interface, candidate, replace(_TOLERANCES[on], steps=steps))
         try:
-            result = check.run(given)
+            result = check.run(given, on_gpu=on == "GPU")
         except NoGpuError as error:
-            result = Verification(Verdict.NOT_VERIFIED, str(error))
-    return replace(result, notes=(*_input_notes(interface, candidate, given), *check.notes))
+            return Verification(Verdict.NOT_VERIFIED, str(error))
+    notes = dict.fromkeys([*_input_notes(interface, candidate, given), *check.notes])
+    return replace(result, notes=tuple(notes))
 
 
 class _Check:
@@ -114,110 +113,83 @@ class _Check:
         original: PathLike,
         interface: Interface,
         candidate: Candidate,
-        on: Device,
         tolerance: Tolerance,
     ) -> None:
         self.child = child
         self.original = original
         self.candidate = candidate
-        self.on_gpu = on == "GPU"
         self.tolerance = tolerance
-        self.hints = input_hints(original, interface)
+        self.recorder = Recorder(
+            child, partial(CpuRunner, original), input_hints(original, interface)
+        )
         self.random = random_outputs(original, interface)
         self.notes: list[str] = []
 
-    def run(self, given: dict[str, Arrays]) -> Verification:
-        recorder = Recorder(self.child, partial(CpuRunner, self.original), self.hints)
+    def run(self, given: dict[str, Arrays], on_gpu: bool) -> Verification:
         entries = self.candidate.interface.entries
         try:
-            reference = recorder.record(entries, given, resize=not self.on_gpu)
+            reference = self.recorder.record(entries, given, resize=True)
         except ChildError as error:
             reason = f"the original does not load here: {explain(error)}"
             return Verification(Verdict.NOT_VERIFIED, reason)
+        trials = reference.trials
         self.notes += reference.notes
-        excuses = self._gpu_errors_of_original(reference.trials) if self.on_gpu else {}
-        try:
-            runs = self._replay(self.candidate.load, reference.trials, noting=True)
-        except (ChildError, CallError) as error:
-            return self._candidate_failed(error, original_runs=excuses is not None)
+        baseline = None
+        if on_gpu:
+            baseline = replay(self.child, partial(GpuRunner, self.original), trials)
+            if baseline.failure:
+                self.notes.append(f"on the GPU, the original {baseline.failure}")
+        found = replay(self.child, self.candidate.load, trials)
+        if found.failure:
+            as_original = baseline and baseline.failure and baseline.completed <= found.completed
+            verdict = Verdict.NOT_VERIFIED if as_original else Verdict.DIFFERENT
+            device = "on the GPU, " if on_gpu else ""
+            return Verification(verdict, f"{device}the converted model {found.failure}")
+        if left := ops_left_on_cpu(found.log)[0]:
+            self.notes.append(f"the accelerator left {left} of the ops on the CPU")
         self.notes += [
             f"output {qualified(key, name)!r} never changes on seeded inputs; real ones test more"
-            for (key, name), pairs in runs.items()
+            for (key, name), pairs in found.runs.items()
             if key not in given and entries[key].inputs and is_constant(pairs)
         ]
-        checks = self._judge(runs, excuses or {})
+        checks = [
+            self._judge(key, port, found, baseline)
+            for key, entry in entries.items()
+            for port in entry.outputs
+            if (key, port.name) in found.runs
+        ]
         if any(check.verdict is Verdict.DIFFERENT for check in checks):
-            checks = self._discount_unrepeatable(checks, reference.trials)
-        return _conclude(checks, reference.failures, sum(len(it.calls) for it in reference.trials))
+            checks = self._discount_unrepeatable(checks, trials)
+        return _conclude(checks, reference.failures, sum(len(trial.calls) for trial in trials))
 
-    def _replay(self, load: Loader, trials: Sequence[Trial], *, noting: bool = False) -> Runs:
-        runs: Runs = {}
-        for trial in trials:
-            try:
-                runner = ChildRunner(self.child, load)
-            finally:
-                if self.on_gpu:
-                    require_gpu(self.child.log)
-            if noting and (left := ops_left_on_cpu(runner.log)[0]):
-                self.notes.append(f"the accelerator left {left} of the ops on the CPU")
-            outputs = play(runner, trial.calls)
-            for call, expected, actual in zip(trial.calls, trial.expected, outputs):
-                for name, value in expected.items():
-                    runs.setdefault((call.key, name), []).append((value, actual[name]))
-        return runs
-
-    def _gpu_errors_of_original(self, trials: Sequence[Trial]) -> dict[PortId, float] | None:
-        """Twice each output's own error on the GPU; None if the original does not run there."""
-        try:
-            runs = self._replay(partial(GpuRunner, self.original), trials)
-        except (ChildError, CallError):
-            self.notes.append("the original does not run on the GPU, so it excuses no error there")
-            return None
-        return {output: 2 * largest_finite_error(pairs) for output, pairs in runs.items()}
-
-    def _candidate_failed(self, error: ChildError | CallError, original_runs: bool) -> Verification:
-        if isinstance(error, CallError):
-            where = f" {error.call.key!r}" if error.call.key else ""
-            failure = f"does not run{where} with inputs {describe_sizes(error.call)}: {error}"
-        else:
-            failure = f"does not load: {explain(error)}"
-        device = "on the GPU, " if self.on_gpu else ""
-        verdict = Verdict.DIFFERENT if original_runs else Verdict.NOT_VERIFIED
-        return Verification(verdict, f"{device}the converted model {failure}")
-
-    def _judge(self, runs: Runs, excuses: dict[PortId, float]) -> list[OutputCheck]:
-        checks = []
-        for key, entry in self.candidate.interface.entries.items():
-            for port in entry.outputs:
-                output = key, port.name
-                if output not in runs:
-                    continue
-                if output not in self.random:
-                    excused = excuses.get(output, 0.0)
-                    checks.append(check_output(key, port, runs[output], self.tolerance, excused))
-                elif output in self.candidate.random_outputs:
-                    reason = "depends on a random op that has no seed"
-                    checks.append(OutputCheck(*output, Verdict.NOT_VERIFIED, reason=reason))
-                else:
-                    reason = "is random only in the original"
-                    checks.append(OutputCheck(*output, Verdict.DIFFERENT, reason=reason))
-        return checks
+    def _judge(self, key: str, port: Port, found: Replay, baseline: Replay | None) -> OutputCheck:
+        output = key, port.name
+        if output in self.random:
+            if output not in self.candidate.random_outputs:
+                return OutputCheck(*output, Verdict.DIFFERENT, reason="is no longer random")
+            reason = "depends on a random op that has no seed"
+            return OutputCheck(*output, Verdict.NOT_VERIFIED, reason=reason)
+        if baseline and (own_runs := baseline.runs.get(output)):
+            return check_gpu_output(key, port, found.runs[output], self.tolerance, own_runs)
+        return check_output(key, port, found.runs[output], self.tolerance)
 
     def _discount_unrepeatable(
         self, checks: list[OutputCheck], trials: Sequence[Trial]
     ) -> list[OutputCheck]:
         """Do not blame the candidate where the original disagrees with itself, in a new process."""
         self.child.stop()
-        try:
-            again = self._judge(self._replay(partial(CpuRunner, self.original), trials), {})
-        except (ChildError, CallError):
-            return checks
+        again = replay(self.child, self.recorder.load, trials)
+        unrepeatable = {
+            output
+            for output, pairs in again.runs.items()
+            if output not in self.random and any(largest_error(*pair) for pair in pairs)
+        }
         reason = "changes from one run of the original to the next"
         return [
-            OutputCheck(check.signature, check.name, Verdict.NOT_VERIFIED, reason=reason)
-            if repeat.verdict is Verdict.DIFFERENT and repeat.error is not None
+            replace(check, verdict=Verdict.NOT_VERIFIED, reason=reason)
+            if check.verdict is Verdict.DIFFERENT and (check.signature, check.name) in unrepeatable
             else check
-            for check, repeat in zip(checks, again, strict=True)
+            for check in checks
         ]
 
 
