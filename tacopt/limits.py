@@ -15,3 +15,5 @@ MAX_INLINED_OPS = 2**20
 MAX_FOLD_GROWTH = 2**22
 #: Bytes that a splat constant may be expanded to.
 MAX_EXPANDED_BYTES = 2**32
+#: Bytes that the zip appended to a model may unpack to.
+MAX_ARCHIVE_BYTES = 2**30

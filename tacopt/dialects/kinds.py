@@ -107,7 +107,8 @@ FLOAT = AttributeKind(
 )
 FLOATS = _array("32-bit float array attribute", FLOAT)
 LONGS = _array("64-bit integer array attribute", LONG)
-DICTIONARIES = _array("Array of dictionary attributes", _instance("dictionary", DictAttr))
+DICTIONARY = _instance("dictionary", DictAttr)
+DICTIONARIES = _array("Array of dictionary attributes", DICTIONARY)
 STRING = _instance("string attribute", StringAttr)
 SYMBOL = AttributeKind(
     "flat symbol reference attribute",

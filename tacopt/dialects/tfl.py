@@ -7,6 +7,7 @@ from tacopt.dialects.kinds import (
     ACTIVATION,
     BOOL,
     BYTES,
+    DICTIONARY,
     ELEMENTS,
     EXTERNAL_BUFFER,
     FLAG,
@@ -34,6 +35,9 @@ CONTROL = NamedType("!tfl.control")
 
 #: Marks a constant that stands for a variable tensor, such as the state of an LSTM.
 IS_VARIABLE = "tfl.is_variable"
+
+#: Weights whose quantization no type describes, such as by blocks. Nothing looks inside them.
+QUANTIZED_CONSTANT = "tflite.quantized_const"
 
 OPS: list[OpSpec] = []
 
@@ -115,6 +119,8 @@ _ops("pseudo_sparse_qconst", "", CONSTANT, qtype=TENSOR_TYPE, **SPARSE)
 _ops("external_const", "", CONSTANT,
      buffer_index=optional(INT), external_buffer=optional(EXTERNAL_BUFFER))
 _ops("no_value", "", CONSTANT, value=optional(FLAG))
+OPS.append(OpSpec(QUANTIZED_CONSTANT, (), pure=True, constant=True, attributes=attribute_specs(
+    value=ELEMENTS, scheme=STRING, details=DICTIONARY, axis=optional(INT, 0))))
 
 # Elementwise, of one operand
 _ops("abs ceil cos elu floor log logistic round rsqrt sign sin sqrt", "x", UNARY)

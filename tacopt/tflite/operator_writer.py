@@ -1,0 +1,133 @@
+"""An op to an operator's code and options."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from tacopt.dialects import OPS, dense_of, func, is_absent, setting, tfl
+from tacopt.dialects.kinds import bytes_of
+from tacopt.ir import ArrayAttr, Attribute, DictAttr, Operation, Type, Value, plain
+from tacopt.tflite.constants import shape_constant
+from tacopt.tflite.decoding import ModelError
+from tacopt.tflite.encoding import Blob
+from tacopt.tflite.notes import StoredOperator, StoredTensor, as_read
+from tacopt.tflite.operators import CARRIED
+from tacopt.tflite.options import carried_record, options_record, table_of
+from tacopt.tflite.schema import Record, numbers, options_union
+from tacopt.tflite.subgraph_reader import legacy_shape
+from tacopt.tflite.versions import op_version
+
+#: Ops that call subgraphs: their builtin, their options, and the attribute behind each field.
+_CALLERS = {
+    "tf.If": ("IF", "IfOptions", {"then": "then_branch", "else": "else_branch"}),
+    "tf.While": ("WHILE", "WhileOptions", {"cond": "cond", "body": "body"}),
+    "tfl.call_once": ("CALL_ONCE", "CallOnceOptions", {"init": "session_init_function"}),
+}
+_BUILTINS = {"tfl.basic_lstm": "LSTM", "tfl.NumericVerify": "CUSTOM"} | {
+    name: builtin for name, (builtin, _, _) in _CALLERS.items()
+}
+_OPTION_FIELDS = [f"builtin_options{n}{part}" for n in ("", "_2") for part in ("_type", "")]
+
+
+class Code(NamedTuple):
+    builtin: int
+    custom: str | None
+    version: int
+
+    def record(self) -> Record:
+        placeholder = numbers("BuiltinOperator")["PLACEHOLDER_FOR_GREATER_OP_CODES"]
+        return {
+            "deprecated_builtin_code": min(self.builtin, placeholder),
+            "builtin_code": self.builtin,
+            "custom_code": self.custom,
+            "version": self.version,
+        }
+
+
+def code_of(op: Operation) -> Code:
+    name = _BUILTINS.get(op.name) or op.name.partition(".")[2].upper()
+    number = numbers("BuiltinOperator").get(name)
+    if op.dialect == CARRIED and name.removeprefix("BUILTIN_").isdecimal():
+        number = int(name.removeprefix("BUILTIN_"))
+    known = op.name in _CALLERS or op.dialect == CARRIED or (op.dialect == "tfl" and op.name in OPS)
+    if op.name == func.CALL:
+        raise ModelError("the runtime has no calls, so it must be inlined first")
+    if number is None or not known:
+        raise ModelError("LiteRT has no such operator")
+    custom = "NumericVerify" if op.name == "tfl.NumericVerify" else op.get("custom_code")
+    return Code(number, custom, op_version(op))
+
+
+def written_operands(op: Operation) -> Sequence[Value]:
+    """The operands without those that the file left out, or that kernels want left out."""
+    operands = list(op.operands)
+    stored = as_read(op)
+    least = len(stored.record["inputs"] or ()) if stored else len(operands)
+    if stored and op.name == "tfl.reshape" and least == 1:
+        shape = shape_constant(legacy_shape(stored.record["builtin_options"]))
+        return operands[:1] if dense_of(operands[1]) == shape.attributes["value"] else operands
+    if not stored and op.name == "tfl.transpose_conv":
+        least -= 1
+    while len(operands) > least and is_absent(operands[-1]):
+        operands.pop()
+    return operands
+
+
+def intermediates_of(op: Operation) -> Sequence[StoredTensor | Type]:
+    if op.dialect == CARRIED:
+        given = op.attributes.get("intermediates")
+        types = list(given.items) if isinstance(given, ArrayAttr) else []
+    else:
+        types = [op.attributes[name] for name in tfl.INTERMEDIATES if name in op.attributes]
+    stored = op.note(StoredOperator)
+    if stored and [tensor.type for tensor in stored.intermediates] == types:
+        return stored.intermediates
+    return [type for type in types if isinstance(type, Type)]
+
+
+def option_fields(op: Operation, index_of: Callable[[str], int]) -> Record:
+    """The fields of an operator's record that say how it computes."""
+    stored = as_read(op)
+    record = {"mutating_variable_inputs": stored and stored.record["mutating_variable_inputs"]}
+    if op.name in _CALLERS:
+        _, table, roles = _CALLERS[op.name]
+        given = op.attributes | _entries(op.properties)
+        if missing := [name for name in roles.values() if name not in given]:
+            raise ModelError(f"it lacks the attribute '{missing[0]}'")
+        callees = {f"{k}_subgraph_index": index_of(plain(given[v])) for k, v in roles.items()}
+        return record | _union(table, callees)
+    record |= _custom_fields(op)
+    if op.dialect == CARRIED:
+        return record | _carried_options(op, index_of)
+    if stored:
+        return record | {name: stored.record[name] for name in _OPTION_FIELDS}
+    return record | (_union(table_of(op), options_record(op)) if table_of(op) else {})
+
+
+def _entries(attribute: Attribute | None) -> dict[str, Attribute]:
+    return attribute.entries if isinstance(attribute, DictAttr) else {}
+
+
+def _union(table: str | int, options: Record) -> Record:
+    return {f"{options_union(table)}_type": table, options_union(table): options}
+
+
+def _carried_options(op: Operation, index_of: Callable[[str], int]) -> Record:
+    table = op.get("options_type")
+    if table is None:
+        return {}
+    known = {*numbers("BuiltinOptions"), *numbers("BuiltinOptions2")} - {"NONE"}
+    if not isinstance(table, int) and str(table) not in known:
+        raise ModelError(f"there is no options table {table!r}")
+    return _union(table, carried_record(table, _entries(op.attributes.get("options")), index_of))
+
+
+def _custom_fields(op: Operation) -> Record:
+    data = bytes_of(op.attributes["custom_option"]) if "custom_option" in op.attributes else None
+    if op.name == "tfl.NumericVerify":
+        from flatbuffers import flexbuffers
+
+        settings = {name: setting(op, name) for name in OPS[op.name].attributes}
+        data = bytes(flexbuffers.Dumps(settings))
+    stored = op.note(StoredOperator)
+    format = stored.record["custom_options_format"] if stored else 0
+    return {"custom_options": Blob(data), "custom_options_format": format} if data else {}

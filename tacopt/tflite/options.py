@@ -1,0 +1,150 @@
+"""An operator's options to an op's attributes, and back: by the op table and the schema alone."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tacopt.dialects import is_absent, kinds, spec_of
+from tacopt.dialects.spec import AttributeKind
+from tacopt.ir import (
+    I64,
+    Attribute,
+    DictAttr,
+    IntegerAttr,
+    Operation,
+    SymbolAttr,
+    Type,
+    attribute,
+    plain,
+)
+from tacopt.tflite.decoding import ModelError
+from tacopt.tflite.schema import Field, Kind, Record, cases, layout, numbers
+from tacopt.tflite.tensor_types import code_of, element_of
+
+#: Options that repeat the element type of the result at this position.
+_RESULT_TYPES = {"output_type": 0, "out_type": 0, "idx_out_type": 1}
+
+
+def _is_int16(op: Operation) -> bool:
+    return any(type.quantization and type.bits == 16 for type in op.operand_types)
+
+
+def _has_power_of_two_scales(op: Operation) -> bool:
+    """As the kernels judge it, which is to within a small error."""
+    types = [type.quantization for type in (*op.operand_types, *op.result_types)]
+    powers = [math.log2(type.scales[0]) for type in types if type and type.scales[0] > 0]
+    return all(abs(power - round(power)) < 2e-3 for power in powers)
+
+
+#: Options that have no attribute, each with a test of whether a value can change the results.
+_UNMODELLED: dict[str, Callable[[Operation, Any], bool]] = {
+    "pot_scale_int16": lambda op, on: on and _is_int16(op) and _has_power_of_two_scales(op),
+    "quantized_bias_type": lambda op, code: code and _is_int16(op) and is_absent(op.operands[-1]),
+    **dict.fromkeys(
+        ["new_shape", "in_data_type", "out_data_type", "validate_indices"], lambda *_: False
+    ),
+}
+#: What new operators get where that is not the schema's default.
+_PREFERRED = {"pot_scale_int16": False}
+
+
+def table_of(op: Operation) -> str:
+    return "LSTMOptions" if op.name == "tfl.basic_lstm" else spec_of(op).options
+
+
+def read_options(op: Operation, table: str | int, options: Record | None) -> bool:
+    """Give `op` the attributes that its options call for. False if they cannot say it all."""
+    own = table_of(op)
+    if options is None or (own and table != own):  # The runtime ignores a table of another op.
+        table, options = own, layout(own).defaults() if own else {}
+    specs = spec_of(op).attributes
+    for name, value in options.items():
+        field = layout(table).fields[name]
+        if name in specs:
+            made = _read_option(field, value, specs[name].kind)
+            if made is None:
+                return False
+            op.attributes[name] = made
+        elif _changes_results(op, field, value):
+            return False
+    return True
+
+
+def _read_option(field: Field, value: Any, kind: AttributeKind) -> Attribute | None:
+    if field.target == "TensorType":
+        return element_of(value)
+    if field.target:
+        value = cases(field.target).get(value, "")
+    elif value is None:
+        value = "" if field.kind is Kind.STRING else ()
+    made = kind.make(value)
+    return made if kind.accepts(made) else None
+
+
+def _changes_results(op: Operation, field: Field, value: Any) -> bool:
+    if field.name in _RESULT_TYPES:
+        return bool(value != code_of(op.results[_RESULT_TYPES[field.name]].type.element))
+    if field.name in _UNMODELLED:
+        return bool(_UNMODELLED[field.name](op, value))
+    return bool(value != field.default and (value or field.kind is Kind.SCALAR))
+
+
+def options_record(op: Operation) -> Record:
+    """The options of an op in the table."""
+    record, specs = {}, spec_of(op).attributes
+    for name, field in layout(table_of(op)).fields.items():
+        if name in _RESULT_TYPES:
+            record[name] = code_of(op.results[_RESULT_TYPES[name]].type.element)
+        elif name in _PREFERRED:
+            record[name] = _PREFERRED[name]
+        elif name in specs and (value := op.attributes.get(name) or specs[name].default):
+            record[name] = _option(field, value)
+        elif name in specs and specs[name].required:
+            raise ModelError(f"it lacks the attribute '{name}'")
+    return record
+
+
+def _option(field: Field, value: Attribute) -> Any:
+    if isinstance(value, Type):
+        return code_of(value.element)
+    if field.target and (case := kinds.case_of(value)) is not None:
+        if case not in numbers(field.target):
+            raise ModelError(f"{case} is no value of '{field.name}'")
+        return numbers(field.target)[case]
+    return kinds.bytes_of(value) if field.kind is Kind.BYTES else plain(value)
+
+
+def names_subgraphs(field: str) -> bool:
+    return "subgraph" in field or field == "called_computations"
+
+
+def carried_attribute(table: str | int, options: Record, name_of: Callable[[int], str]) -> DictAttr:
+    """Any options table as a dictionary, with symbols in place of the indices of subgraphs."""
+
+    def carried(field: Field, value: Any) -> Attribute:
+        if field.kind is Kind.BYTES:
+            return kinds.const_bytes(bytes(value))
+        if isinstance(value, tuple):
+            return attribute([carried(field, part) for part in value])
+        if names_subgraphs(field.name):
+            return SymbolAttr(name_of(value))
+        if field.target and field.kind is Kind.SCALAR:
+            value = cases(field.target).get(value, value)
+        return IntegerAttr(value, I64) if type(value) is int else attribute(value)
+
+    fields = layout(table).fields
+    return DictAttr.of({k: carried(fields[k], v) for k, v in options.items() if v is not None})
+
+
+def carried_record(
+    table: str | int, options: Mapping[str, Attribute], index_of: Callable[[str], int]
+) -> Record:
+    record, fields = {}, layout(table).fields
+    for name, given in options.items():
+        if name not in fields:
+            raise ModelError(f"{table} has no field '{name}'")
+        value = _option(fields[name], given)
+        if names_subgraphs(name):
+            value = list(map(index_of, value)) if isinstance(value, list) else index_of(value)
+        record[name] = value
+    return record

@@ -1,0 +1,174 @@
+"""A `.tflite` file to a module."""
+
+import mmap
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from tacopt import files
+from tacopt.dialects import func
+from tacopt.ir import UNIT, FileLocation, Operation, StringAttr
+from tacopt.tflite import interface
+from tacopt.tflite.archive import read_archive
+from tacopt.tflite.constants import External
+from tacopt.tflite.decoding import Decoder, ModelError, item, within
+from tacopt.tflite.names import Names
+from tacopt.tflite.notes import StoredModel
+from tacopt.tflite.operator_reader import Callee
+from tacopt.tflite.options import names_subgraphs
+from tacopt.tflite.schema import IDENTIFIER, SCHEMA_VERSION, Record
+from tacopt.tflite.subgraph_reader import Source, SubgraphReader
+
+_NO_BYTES = memoryview(b"")
+
+
+def map_file(path: files.PathLike) -> memoryview:
+    """A file's bytes, mapped if they can be, so that weights take no memory of their own."""
+    with files.naming(path):
+        if (
+            path == files.STANDARD_STREAM
+            or not Path(path).is_file()
+            or not Path(path).stat().st_size
+        ):
+            return memoryview(files.read_bytes(path))
+        with Path(path).open("rb") as stream:
+            return memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def is_flatbuffer(data: bytes | memoryview) -> bool:
+    return data[4:8] == IDENTIFIER
+
+
+def read_model(data: bytes | memoryview, name: str) -> Operation:
+    """The module for a model, whose weights are views of `data`. Messages call the file `name`."""
+    with within(name):
+        if not is_flatbuffer(data):
+            cause = "it lacks the TFL3 identifier" if len(data) else "the file is empty"
+            raise ModelError(f"not a .tflite model: {cause}")
+        return _read_model(memoryview(data).toreadonly(), FileLocation(name, 0, 0))
+
+
+def _read_model(data: memoryview, file: FileLocation) -> Operation:
+    decoder = Decoder(data)
+    model = decoder.root("Model")
+    if model["version"] != SCHEMA_VERSION:
+        raise ModelError(f"its schema version is {model['version']}, not {SCHEMA_VERSION}")
+    if not model["subgraphs"]:
+        raise ModelError("it has no subgraphs")
+    buffers = [
+        decoder.view(buffer["offset"], buffer["size"]) if buffer["offset"] > 1 else buffer["data"]
+        for buffer in model["buffers"] or ()
+    ]
+    source = Source(file, decoder, model["operator_codes"] or (), buffers, _externals(model))
+    signatures = _read_signatures(model)
+    functions = _read_functions(model["subgraphs"], source, signatures)
+
+    module = func.new_module()
+    module.position = file
+    for function in functions:
+        module.body.append(function)
+    metadata = tuple(
+        (entry["name"] or "", item(buffers, entry["buffer"], "metadata's buffer") or _NO_BYTES)
+        for entry in model["metadata"] or ()
+    )
+    unnamed = (item(buffers, at, "metadata's buffer") for at in model["metadata_buffer"] or ())
+    _set_attributes(module, model, dict(metadata))
+    module.add_note(
+        StoredModel(
+            model,
+            metadata,
+            tuple(buffer or _NO_BYTES for buffer in unnamed),
+            tuple((func.name_of(functions[index]), signature) for index, signature in signatures),
+            read_archive(bytes(data[decoder.end :])),
+            any(buffer["offset"] > 1 for buffer in model["buffers"] or ()),
+            dict(module.attributes),
+        )
+    )
+    return module
+
+
+def _set_attributes(module: Operation, model: Record, metadata: dict[str, memoryview]) -> None:
+    module.set("tfl.schema_version", model["version"])
+    if model["description"]:
+        module.set("tfl.description", model["description"])
+    if named := {name: StringAttr.of_bytes(bytes(data)) for name, data in metadata.items() if name}:
+        module.set("tfl.metadata", named)
+    if model["signature_defs"]:
+        module.set("tf_saved_model.semantics", UNIT)
+
+
+def _externals(model: Record) -> dict[int, External]:
+    groups = model.get("external_buffer_groups")
+    return {
+        entry["id"]: External(
+            item(groups, entry["group"], "external buffer group")["name"] or "",
+            entry["offset"],
+            entry["length"],
+            entry["packing"] or "",
+        )
+        for entry in model.get("external_buffers") or ()
+    }
+
+
+def _read_signatures(model: Record) -> list[tuple[int, interface.Signature]]:
+    """Each signature, with the index of its subgraph."""
+    signatures = []
+    for record in model["signature_defs"] or ():
+        with within(f"signature {record['signature_key']!r}"):
+            subgraph = item(model["subgraphs"], record["subgraph_index"], "subgraph")
+            signatures.append(
+                (record["subgraph_index"], interface.read_signature(record, subgraph))
+            )
+    return signatures
+
+
+def _read_functions(
+    subgraphs: Sequence[Record], source: Source, signatures: list[tuple[int, interface.Signature]]
+) -> list[Operation]:
+    exported: dict[int, list[interface.Signature]] = {}
+    for index, signature in signatures:
+        exported.setdefault(index, []).append(signature)
+    readers = []
+    for index, record in enumerate(subgraphs):
+        with within(f"subgraph {index}"):
+            readers.append(SubgraphReader(record, source))
+    names = _function_names(subgraphs, has_several_entries=len(signatures) > 1)
+    callees = [Callee(name, reader.signature) for name, reader in zip(names, readers)]
+    called = _called_subgraphs(subgraphs)
+    functions = []
+    for index, (record, reader) in enumerate(zip(subgraphs, readers)):
+        with within(f"subgraph {index}"):
+            functions.append(function := reader.function(names[index], callees))
+        # One that nothing calls stays public: an application or a custom op may know its index.
+        if index in called and index and index not in exported:
+            function.set("sym_visibility", "private")
+            continue
+        sides = {s: [reader.tensors[at].name for at in record[s] or ()] for s in interface.SIDES}
+        interface.set_tensor_names(function, sides)
+        if index in exported:
+            interface.set_signatures(function, exported[index])
+    return functions
+
+
+def _function_names(subgraphs: Sequence[Record], *, has_several_entries: bool) -> list[str]:
+    """Only the first subgraph may be `main`, since that is how the writer tells it."""
+    wanted = [record["name"] or f"fn_{index}" for index, record in enumerate(subgraphs)]
+    if not has_several_entries:
+        wanted[0] = "main"
+    names = Names(["main", wanted[0]])
+    return [wanted[0], *map(names.fresh, wanted[1:])]
+
+
+def _called_subgraphs(subgraphs: Sequence[Record]) -> set[int]:
+    calls: dict[int, list[int]] = {index: [] for index in range(len(subgraphs))}
+    for index, subgraph in enumerate(subgraphs):
+        for operator in subgraph["operators"] or ():
+            options = operator["builtin_options"] or operator["builtin_options_2"] or {}
+            for name, value in options.items():
+                if value is not None and names_subgraphs(name):
+                    calls[index] += value if isinstance(value, tuple) else [value]
+    try:
+        TopologicalSorter(calls).prepare()
+    except CycleError as error:
+        raise ModelError(f"subgraph {error.args[1][0]} calls itself, in a cycle") from None
+    return {callee for callees in calls.values() for callee in callees}
