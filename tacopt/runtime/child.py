@@ -86,6 +86,9 @@ class Child:
             succeeded, reply = pickle.load(process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             raise self._post_mortem(process, expired) from None
+        except BaseException:
+            self.stop()  # Or the next call would get this one's reply.
+            raise
         finally:
             alarm.cancel()
         self._collect_log()

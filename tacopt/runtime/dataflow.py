@@ -21,20 +21,29 @@ WIDE = range(-100, 101)
 
 _MAX_WORDS = 1000
 
-#: The operands in which any integer is valid. In all others it may be a size or an axis.
-_DATA_OPERANDS = {
-    "SPLIT": slice(1, 2),
-    **dict.fromkeys(
-        """ABS ARG_MAX ARG_MIN BROADCAST_TO CAST CUMSUM DIV EXPAND_DIMS FLOOR_DIV FLOOR_MOD GATHER
-        GATHER_ND MEAN MIRROR_PAD NEG PAD PADV2 REDUCE_MAX REDUCE_MIN RESHAPE REVERSE_V2 SHAPE SIGN
-        SLICE SPLIT_V SQUEEZE STRIDED_SLICE SUM TILE TOPK_V2 TRANSPOSE UNPACK""".split(),  # noqa: SIM905
-        slice(1),
-    ),
-    **dict.fromkeys(
-        """ADD ADD_N CONCATENATION EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL MAXIMUM MINIMUM MUL
-        NOT_EQUAL PACK SELECT SELECT_V2 SQUARED_DIFFERENCE SUB""".split(),  # noqa: SIM905
-        slice(None),
-    ),
+
+def _operands(which: slice, names: str) -> dict[str, slice]:
+    return dict.fromkeys(names.split(), which)
+
+
+#: Operands whose values reach the result as they are.
+_COPIED = {
+    **_operands(slice(1), "BROADCAST_TO CAST EXPAND_DIMS GATHER GATHER_ND MIRROR_PAD PAD PADV2"),
+    **_operands(slice(1), "RESHAPE REVERSE_V2 SLICE SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE"),
+    **_operands(slice(1), "UNPACK"),
+    **_operands(slice(1, 2), "SPLIT"),
+    **_operands(slice(None), "CONCATENATION PACK"),
+}
+#: Operands that may hold any integer, as far as the op goes, but whose size shows in the result.
+_COMPUTED = {
+    **_operands(slice(1), "ABS CUMSUM DIV FLOOR_DIV FLOOR_MOD MEAN NEG REDUCE_MAX REDUCE_MIN SUM"),
+    **_operands(slice(None), "ADD ADD_N MAXIMUM MINIMUM MUL SELECT SELECT_V2 SUB"),
+    **_operands(slice(None), "SQUARED_DIFFERENCE"),
+}
+#: Operands that may hold any integer. In one that no table lists, it may be a size or an axis.
+_FREE = {
+    **_operands(slice(1), "ARG_MAX ARG_MIN RANK SHAPE SIGN TOPK_V2 ZEROS_LIKE"),
+    **_operands(slice(None), "EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL"),
 }
 _INDEX_OPERANDS = {"GATHER": 1, "GATHER_ND": 1, "EMBEDDING_LOOKUP": 0}
 _RANDOM = {"RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"}
@@ -44,7 +53,8 @@ _INDIRECT = {"IF", "WHILE", "READ_VARIABLE", "STABLEHLO_COMPOSITE", "STABLEHLO_W
 
 @dataclass(frozen=True)
 class Hints:
-    #: For each plain integer input, the widest values that are likely to be valid.
+    #: The widest values that are likely to be valid, for each plain integer input and for each
+    #: float that is cast to an index, as Keras embeddings do.
     integers: dict[PortId, range]
     #: Strings that the model holds, such as a vocabulary, if it takes any.
     words: tuple[bytes, ...]
@@ -77,27 +87,39 @@ def input_hints(path: PathLike, interface: Interface) -> Hints:
 
 
 def _integers(model: Any, entry: Entry) -> Iterator[tuple[PortId, range]]:
-    ports = [port for port in entry.inputs if "int" in port.type and not port.quantization]
-    if not ports:
-        return
-    subgraph = item(model, "Subgraphs", entry.subgraph)
-    # Backwards, so that a tensor's limits are known before those of what it is made from.
+    limits = _limits(model, item(model, "Subgraphs", entry.subgraph))
+    for port in entry.inputs:
+        found = limits[port.tensor_index]
+        if "int" in port.type and not found:
+            found = {range(-128, 256) if port.type.endswith("int8") else WIDE}
+        if found and not port.quantization:
+            common = range(max(it.start for it in found), min(it.stop for it in found))
+            yield (entry.key, port.name), common or range(1)
+
+
+def _limits(model: Any, subgraph: Any) -> defaultdict[int, set[range]]:
+    """The values that each tensor's uses are likely to accept."""
+    # Narrower integers are pixels or the like, never sizes.
+    integral = {
+        index
+        for index, tensor in enumerate(items(subgraph, "Tensors"))
+        if type_name(tensor).endswith(("int16", "int32", "int64"))
+    }
     limits: defaultdict[int, set[range]] = defaultdict(set)
+    # Backwards, so that a tensor's limits are known before those of what it is made from.
     for op in reversed(_ops(model, subgraph)):
-        data = range(len(op.inputs))[_DATA_OPERANDS.get(op.name, slice(0))]
+        positions = range(len(op.inputs))
+        copied, computed, free = (
+            positions[table.get(op.name, slice(0))] for table in (_COPIED, _COMPUTED, _FREE)
+        )
         for position, tensor in enumerate(op.inputs):
-            if tensor < 0 or "int" not in type_name(item(subgraph, "Tensors", tensor)):
-                continue
             if position == _INDEX_OPERANDS.get(op.name):
                 limits[tensor].add(range(_rows(subgraph, op)))
-            elif position in data:
+            elif position in copied or (position in computed and tensor in integral):
                 limits[tensor].update(*(limits[result] for result in op.outputs))
-            else:
+            elif position not in free and tensor in integral:
                 limits[tensor].add(SMALL)
-    for port in ports:
-        found = limits[port.tensor_index] or {range(-128, 256) if "8" in port.type else WIDE}
-        common = range(max(it.start for it in found), min(it.stop for it in found))
-        yield (entry.key, port.name), common or range(1)
+    return limits
 
 
 def _rows(subgraph: Any, op: _Op) -> int:

@@ -14,6 +14,8 @@ FLOAT_RANGES = [(-1.0, 1.0), (0.0, 1.0), (-8.0, 8.0), (-1.0, 1.0)]
 #: What to try for plain integers, in order, until the model runs. None takes the graph's hints.
 INTEGER_RANGES = [None, SMALL, range(2), range(1)]
 
+#: For a model that did not run at first. It may compute an index from a float.
+_TAME_FLOATS = (0.0, 1.0)
 _WORDS = (b"the", b"a", b"good", b"Not so good!", b"42", "naïve".encode(), b"")
 
 
@@ -27,11 +29,14 @@ def sample_steps(
         if port.type == "string":
             return np.asarray(rng.choice(np.array(hints.words + _WORDS), shape))
         dtype = numpy_type(port)
-        if dtype.kind in "iu":
-            hinted = hints.integers.get((entry.key, port.name))
-            return _integers(rng, dtype, shape, hinted and (integers or hinted))
         if dtype.kind == "b":
             return np.asarray(rng.random(shape) < 0.5)
+        hinted = hints.integers.get((entry.key, port.name))
+        values = hinted and (integers or hinted)
+        if dtype.kind in "iu":
+            return _integers(rng, dtype, shape, values)
+        if values:
+            return np.asarray(rng.integers(values.start, values.stop, shape), dtype)
         real = rng.uniform(*floats, shape)
         return np.asarray(
             real + 1j * rng.uniform(*floats, shape) if dtype.kind == "c" else real, dtype
@@ -39,7 +44,7 @@ def sample_steps(
 
     return [
         {port.name: sample(port, shape, floats) for port, shape in zip(entry.inputs, shapes)}
-        for floats in FLOAT_RANGES
+        for floats in ([_TAME_FLOATS] * len(FLOAT_RANGES) if integers else FLOAT_RANGES)
     ]
 
 

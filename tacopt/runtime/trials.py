@@ -134,9 +134,7 @@ class Recorder:
             reference.notes.append(f"the original runs at no second size{where} that was tried")
 
     def _seeded(self, entry: Entry, sizes: Iterable[Shapes]) -> Iterator[list[Arrays]]:
-        has_integers = any((entry.key, port.name) in self.hints.integers for port in entry.inputs)
-        ranges = INTEGER_RANGES if has_integers else [None]
-        for shapes, integers in product(dict.fromkeys(sizes), ranges):
+        for shapes, integers in product(dict.fromkeys(sizes), INTEGER_RANGES):
             yield sample_steps(entry, shapes, self.hints, integers)
 
     def _search(
