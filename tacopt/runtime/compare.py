@@ -169,6 +169,7 @@ def _is_always_nan(arrays: Sequence[Array]) -> bool:
     return bool(filled) and all(not _is_exact(it) and np.isnan(it).all() for it in filled)
 
 
-def is_constant(runs: Sequence[tuple[Array, Array]]) -> bool:
-    """Whether the expected value is the same in every run."""
-    return all(np.array_equal(expected, runs[0][0]) for expected, _ in runs)
+def barely_varies(port: Port, runs: Sequence[tuple[Array, Array]], tolerance: Tolerance) -> bool:
+    """Whether always returning the first expected value would pass."""
+    stuck = [(expected, runs[0][0]) for expected, _ in runs]
+    return check_output("", port, stuck, tolerance).verdict is not Verdict.DIFFERENT

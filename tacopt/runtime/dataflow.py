@@ -58,6 +58,7 @@ class Hints:
     integers: dict[PortId, range]
     #: Strings that the model holds, such as a vocabulary, if it takes any.
     words: tuple[bytes, ...]
+    has_state: bool
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,16 @@ def input_hints(path: PathLike, interface: Interface) -> Hints:
         return Hints(
             {port: values for entry in entries for port, values in _integers(model, entry)},
             tuple(islice(_words(model), _MAX_WORDS)) if takes_strings else (),
+            _has_state(model),
         )
+
+
+def _has_state(model: Any) -> bool:
+    return "ASSIGN_VARIABLE" in op_names(model) or any(
+        tensor.IsVariable()
+        for subgraph in items(model, "Subgraphs")
+        for tensor in items(subgraph, "Tensors")
+    )
 
 
 def _integers(model: Any, entry: Entry) -> Iterator[tuple[PortId, range]]:

@@ -1,5 +1,7 @@
 """Seeded inputs."""
 
+from itertools import cycle, islice
+
 import ml_dtypes
 import numpy as np
 
@@ -10,7 +12,7 @@ from tacopt.runtime.runner import Array, Arrays
 
 #: The floats of each step: typical ones; positive ones, for logarithms and roots; and ones large
 #: enough to tell RELU6 from RELU.
-FLOAT_RANGES = [(-1.0, 1.0), (0.0, 1.0), (-8.0, 8.0), (-1.0, 1.0)]
+_FLOAT_RANGES = [(-1.0, 1.0), (0.0, 1.0), (-8.0, 8.0), (-1.0, 1.0)]
 #: What to try for plain integers, in order, until the model runs. None takes the graph's hints.
 INTEGER_RANGES = [None, SMALL, range(2), range(1)]
 
@@ -44,8 +46,13 @@ def sample_steps(
 
     return [
         {port.name: sample(port, shape, floats) for port, shape in zip(entry.inputs, shapes)}
-        for floats in ([_TAME_FLOATS] * len(FLOAT_RANGES) if integers else FLOAT_RANGES)
+        for floats in islice(cycle([_TAME_FLOATS] if integers else _FLOAT_RANGES), run_count(hints))
     ]
+
+
+def run_count(hints: Hints) -> int:
+    """A streaming model needs many runs before an input has passed through all its buffers."""
+    return 64 if hints.has_state else len(_FLOAT_RANGES)
 
 
 def numpy_type(port: Port) -> np.dtype[np.generic]:

@@ -10,7 +10,7 @@ from tacopt.runtime.dataflow import Hints, PortId
 from tacopt.runtime.interface import Entry, Port, Shape, format_shape
 from tacopt.runtime.litert_log import explain
 from tacopt.runtime.runner import Array, Arrays, ChildRunner, Loader
-from tacopt.runtime.samples import FLOAT_RANGES, INTEGER_RANGES, sample_steps
+from tacopt.runtime.samples import INTEGER_RANGES, run_count, sample_steps
 
 #: For dynamic sizes after the batch, if the model does not run at those stored, which are often 1.
 _ROOMY = 64
@@ -108,7 +108,7 @@ class Recorder:
         """Run `entries` on the `given` inputs or on seeded ones; with `resize`, at two sizes."""
         reference = Reference()
         candidates = {
-            key: iter([[given[key]] * len(FLOAT_RANGES)])
+            key: iter([[given[key]] * run_count(self.hints)])
             if key in given
             else self._seeded(entry, _first_sizes(entry))
             for key, entry in entries.items()

@@ -12,9 +12,9 @@ from tacopt.runtime.compare import (
     OutputCheck,
     Tolerance,
     Verdict,
+    barely_varies,
     check_gpu_output,
     check_output,
-    is_constant,
     largest_error,
 )
 from tacopt.runtime.dataflow import PortId, input_hints, random_outputs
@@ -147,17 +147,16 @@ class _Check:
             return Verification(verdict, f"{device}the converted model {found.failure}")
         if left := ops_left_on_cpu(found.log)[0]:
             self.notes.append(f"the accelerator left {left} of the ops on the CPU")
+        outputs = [(key, port) for key in entries for port in entries[key].outputs]
+        outputs = [(key, port) for key, port in outputs if key not in reference.failures]
         self.notes += [
-            f"output {qualified(key, name)!r} never changes on seeded inputs; real ones test more"
-            for (key, name), pairs in found.runs.items()
-            if key not in given and entries[key].inputs and is_constant(pairs)
+            f"output {qualified(key, port.name)!r} barely varies on noise; real inputs test more"
+            for key, port in outputs
+            if key not in given
+            and entries[key].inputs
+            and barely_varies(port, found.runs[key, port.name], self.tolerance)
         ]
-        checks = [
-            self._judge(key, port, found, baseline)
-            for key, entry in entries.items()
-            for port in entry.outputs
-            if (key, port.name) in found.runs
-        ]
+        checks = [self._judge(key, port, found, baseline) for key, port in outputs]
         if any(check.verdict is Verdict.DIFFERENT for check in checks):
             checks = self._discount_unrepeatable(checks, trials)
         return _conclude(checks, reference.failures, sum(len(trial.calls) for trial in trials))

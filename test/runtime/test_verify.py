@@ -55,6 +55,13 @@ def test_an_unknown_op_is_not_verified_in_the_original_and_different_in_the_conv
     assert all("no kernel for the custom op 'Mystery'" in it.reason for it in results)
 
 
+def test_an_output_that_ignores_the_inputs_gets_a_note(unary):
+    model = unary("abs", "neg", "relu")
+    assert verify(model, model).notes == (
+        "output 'y' barely varies on noise; real inputs test more",
+    )
+
+
 def test_a_candidate_that_crashes_is_different(unary):
     model = unary("abs")
     candidate = Candidate(read_interface(model), partial(os._exit, 9), frozenset())
@@ -114,7 +121,7 @@ def remembers(stored):
 
 def test_state_is_carried_between_steps(save):
     original = save(remembers("abs"))
-    assert verify(original, original).verdict == "identical"
+    assert verify(original, original).reason == "every output is equal, in 64 runs"
     assert verify(original, save(remembers("neg"))).verdict == "different"
 
 
