@@ -5,6 +5,7 @@ from typing import Any
 from tacopt.dialects import func, guests, tfl
 from tacopt.dialects.spec import OpSpec
 from tacopt.ir import NONE, DenseAttr, Operation, Value, plain
+from tacopt.limits import MAX_RANK
 
 OPS: dict[str, OpSpec] = {spec.name: spec for spec in (*func.OPS, *guests.OPS, *tfl.OPS)}
 
@@ -67,3 +68,11 @@ def dense_of(value: Value) -> DenseAttr | None:
         return None
     elements = op.attributes["value"]
     return elements if isinstance(elements, DenseAttr) else None
+
+
+def integers_of(value: Value) -> list[int] | None:
+    """The elements, in row-major order, of a small integer constant such as a shape or an axis."""
+    dense = dense_of(value)
+    if dense is None or not value.type.is_integer or (dense.type.size or 0) > 4 * MAX_RANK:
+        return None
+    return [int(number) for number in dense.array().flat]

@@ -17,7 +17,6 @@ from tacopt.dialects.spec import OpSpec
 from tacopt.ir import (
     UNKNOWN_LOCATION,
     ArrayAttr,
-    Attribute,
     Block,
     CompileError,
     DictAttr,
@@ -35,6 +34,7 @@ from tacopt.ir import (
 
 MODULE, FUNC, CALL, RETURN = "builtin.module", "func.func", "func.call", "func.return"
 
+_HOLDERS = frozenset([SymbolAttr, ArrayAttr, DictAttr, OpaqueAttr])
 _SYMBOL = re.compile(r'@(?:([\w$.]+)|"([^"]*)")')
 
 
@@ -122,7 +122,7 @@ def referenced_symbols(op: Operation) -> Iterator[str]:
     """The names of the symbols that `op` itself refers to."""
     if op.name == "tfl.call_once":
         yield op.get("session_init_function")
-    pending: list[Attribute | None] = [*op.attributes.values(), op.properties]
+    pending = [each for each in (*op.attributes.values(), op.properties) if type(each) in _HOLDERS]
     while pending:
         match pending.pop():
             case SymbolAttr(name):
@@ -134,6 +134,15 @@ def referenced_symbols(op: Operation) -> Iterator[str]:
             case OpaqueAttr(spelling) if "@" in spelling:
                 # An attribute of another dialect can hold one too: #tf_type.func<@f, {}>.
                 yield from (bare or quoted for bare, quoted in _SYMBOL.findall(spelling))
+
+
+def callers(module: Operation) -> dict[str, list[Operation]]:
+    """For each symbol, the ops that call it or otherwise refer to it."""
+    found: dict[str, list[Operation]] = {}
+    for op in (op for top in module.body if top.name != MODULE for op in top.walk()):
+        for name in referenced_symbols(op):
+            found.setdefault(name, []).append(op)
+    return found
 
 
 def _verify_module(module: Operation) -> None:

@@ -17,6 +17,10 @@ _Note = TypeVar("_Note")
 _NO_NOTES: Mapping[type, object] = MappingProxyType({})
 
 
+class Inherited:
+    """Base of the notes on an op that pass to the ops built in its place."""
+
+
 class Noted:
     """Carries notes: immutable facts that the IR does not model, one of each class.
 
@@ -244,7 +248,11 @@ class Operation(Noted):
         return self.parent.insert(op.detach(), before=self.next)
 
     def located_like(self, other: "Operation") -> "Operation":
+        """Take the place of `other` in the source, and the notes that go with that place."""
         self.location, self.position = other.location, other.position
+        for note in other.notes.values():
+            if isinstance(note, Inherited):
+                self.add_note(note)
         return self
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> "Operation":

@@ -1,6 +1,7 @@
 """Loading a grammar, and wording what goes wrong while parsing with it."""
 
 import os
+import pkgutil
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -10,7 +11,6 @@ from typing import Any
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.lexer import PatternStr
 
-from tacopt import grammar
 from tacopt.ir import FileLocation
 
 _WORD = re.compile(r"[%@^#!]?[\w$.]{1,40}|.", re.DOTALL)
@@ -41,7 +41,7 @@ def load_grammar(name: str, start: list[str], rules: object) -> Lark:
     Its tables are computed once per user.
     """
     transformer: Any = _Transformer(rules)
-    source = Path(grammar.__file__).with_name(f"{name}.lark").read_text(encoding="utf-8")
+    source = (pkgutil.get_data("tacopt.grammar", f"{name}.lark") or b"").decode()
     return Lark(source, parser="lalr", start=start, transformer=transformer, cache=_cache(name))
 
 
@@ -75,7 +75,8 @@ def syntax_fault(
 
 def _acceptable(error: UnexpectedInput) -> set[str]:
     assert isinstance(error, UnexpectedToken | UnexpectedCharacters)
-    return set(error.interactive_parser.accepts())
+    stopped: Any = error.interactive_parser
+    return set(stopped.accepts())
 
 
 def _describe(terminal: str, parser: Lark, meanings: Mapping[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from lark import Token
 
@@ -114,7 +115,7 @@ def nested_list(text: str, item: re.Pattern[str], brackets: str = "[]") -> tuple
         raise BadLiteral(f"lists are nested more than {MAX_RANK} deep")
     # The first run of N closing brackets ends the first list that is N levels from the inside.
     counts = [1] + [skeleton.count("\0", 0, skeleton.find(right * n)) for n in range(1, rank + 1)]
-    shape = tuple(outer // max(inner, 1) for inner, outer in zip(counts, counts[1:]))[::-1]
+    shape = tuple(outer // max(inner, 1) for inner, outer in pairwise(counts))[::-1]
     if 0 in shape or nest("\0" * counts[-1], shape, brackets).replace(" ", "") != skeleton:
         raise BadLiteral("tensor literal is invalid; its lists are not all of one shape")
     return item.findall(text), (*shape[:-1], 0) if is_empty else shape

@@ -1,0 +1,177 @@
+"""Building the ops of a replacement, with their result shapes inferred and checked."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tacopt.dialects import OPS, spec_of
+from tacopt.dialects.shapes import ShapeError, infer_shapes
+from tacopt.dialects.verifier import verify_against_table
+from tacopt.ir import (
+    DYNAMIC,
+    I1,
+    I32,
+    NONE,
+    UNIT,
+    Attribute,
+    DenseAttr,
+    Operation,
+    Shape,
+    Type,
+    Value,
+    shapes_agree,
+    tensor,
+)
+from tacopt.rewrites.lowering import Declined, require
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_PREDICATES = frozenset(
+    f"tfl.{name}"
+    for name in ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+)
+#: The operand that gives the result its element type, where that is not the first.
+_DATA_OPERAND = {
+    "tfl.embedding_lookup": 1,
+    "tfl.fill": 1,
+    "tfl.one_hot": 2,
+    "tfl.select": 1,
+    "tfl.select_v2": 1,
+    "tfl.split": 1,
+    "tfl.transpose_conv": 2,
+}
+#: What the required attributes are unless a lowering says otherwise.
+_USUAL: dict[str, object] = {
+    "fused_activation_function": "NONE",
+    "padding": "VALID",
+    "weights_format": "DEFAULT",
+    **dict.fromkeys(["stride_h", "stride_w", "dilation_h_factor", "dilation_w_factor"], 1),
+    **dict.fromkeys(["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask"], 0),
+    "shrink_axis_mask": 0,
+    "offset": False,
+}
+
+
+def inherent_attributes(op: Operation) -> dict[str, Any]:
+    """The attributes that say what `op` computes, without the annotations."""
+    names = spec_of(op).attributes
+    return {name: value for name, value in op.attributes.items() if name in names}
+
+
+class Builder:
+    """Collects the ops that are to replace `root`. They stay detached until they are applied."""
+
+    def __init__(self, root: Operation) -> None:
+        self.root = root
+        self.built: list[Operation] = []
+
+    def add(self, op: Operation) -> Operation:
+        """Adopt an op that was made by hand or cloned."""
+        self.built.append(op.located_like(self.root))
+        return op
+
+    def discard(self) -> None:
+        while self.built:
+            self.built.pop().erase()
+
+    def op(
+        self,
+        name: str,
+        /,
+        *operands: Value,
+        like: Value | Type | None = None,
+        element: Type | None = None,
+        **attributes: object,
+    ) -> Value:
+        """Build an op of one result, such as `op("tfl.mean", x, axes, keep_dims=True)`.
+
+        The result has the type of `like`, which must agree with the inferred shape. Without one,
+        it has the inferred shape, and `element` or else the element type of its data.
+        """
+        return self.ops(name, operands, [like], element=element, **attributes)[0]
+
+    def ops(
+        self,
+        name: str,
+        operands: Sequence[Value],
+        like: Sequence[Value | Type | None],
+        /,
+        element: Type | None = None,
+        **attributes: object,
+    ) -> list[Value]:
+        """Build an op with one result for each entry of `like`."""
+        op = self.add(Operation(name, operands, [NONE] * len(like), _attributes(name, attributes)))
+        if name == "tfl.quantize":
+            op.set("qtype", tensor(None, I32))  # Until the result's type is known.
+        verify_against_table(op, OPS[name])
+        try:
+            shapes: Sequence[Shape | None] = infer_shapes(op) or [None] * len(like)
+        except ShapeError as error:
+            raise Declined(f"{name} would be malformed: {error}") from None
+        for result, model, shape in zip(op.results, like, shapes, strict=True):
+            result.type = _result_type(op, shape, model, element)
+        if name == "tfl.quantize":
+            op.set("qtype", op.result.type)
+        return op.results
+
+    def again(
+        self, op: Operation, *operands: Value, like: Value | None = None, **changes: Any
+    ) -> Value:
+        """Build an op like `op`, with its attributes and element type, on other operands."""
+        attributes = inherent_attributes(op) | changes
+        return self.op(op.name, *operands, like=like, element=op.result.type.element, **attributes)
+
+    def constant(self, values: "ArrayLike", element: Type, name: str = "tfl.pseudo_const") -> Value:
+        """A constant. For a quantized `element`, `values` are the stored integers."""
+        return self.dense(DenseAttr.of(values, element), element, name)
+
+    def dense(self, value: DenseAttr, element: Type, name: str = "tfl.pseudo_const") -> Value:
+        type = value.type.with_element(element)
+        attributes: dict[str, Attribute] = {"value": value}
+        if element.quantization:
+            name, attributes["qtype"] = "tfl.pseudo_qconst", type
+        return self.add(Operation(name, (), [type], attributes)).result
+
+    def integers(self, values: "ArrayLike", name: str = "tfl.pseudo_const") -> Value:
+        """A 32-bit constant, such as a shape, an axis or paddings."""
+        array = np.asarray(values, np.int64)
+        require(np.all(np.abs(array) < 2**31), "a parameter does not fit 32 bits")
+        return self.constant(array, I32, name)
+
+    def absent(self) -> Value:
+        return self.add(Operation("tfl.no_value", (), [NONE], {"value": UNIT})).result
+
+    def reshape(self, value: Value, shape: Iterable[int]) -> Value:
+        """`value` in another shape, of which one dimension may be dynamic."""
+        shape = tuple(shape)
+        require(shape.count(DYNAMIC) <= 1, "more than one dimension is dynamic")
+        require(DYNAMIC not in shape or 0 not in shape, "the tensor is empty")
+        if shape == value.type.shape:
+            return value
+        return self.op("tfl.reshape", value, self.integers(shape))
+
+
+def _attributes(name: str, given: dict[str, object]) -> dict[str, Attribute]:
+    specs = OPS[name].attributes
+    usual = {key: _USUAL[key] for key, spec in specs.items() if spec.required and key in _USUAL}
+    return {
+        key: value if isinstance(value, Attribute) else specs[key].kind.make(value)
+        for key, value in (usual | given).items()
+    }
+
+
+def _result_type(
+    op: Operation, shape: Shape | None, like: Value | Type | None, element: Type | None
+) -> Type:
+    if like is not None:
+        type = like.type if isinstance(like, Value) else like
+        require(shapes_agree(shape, type.shape), f"{op.name} would give {shape}, not {type}")
+        return type
+    require(shape is not None, f"the shape of a new {op.name} is only known at run time")
+    data = op.operands[_DATA_OPERAND.get(op.name, 0)].type
+    element = element or (I1 if op.name in _PREDICATES else data.element)
+    if (quantization := element.quantization) and not quantization.is_per_tensor:
+        require(shape == data.shape and spec_of(op).elementwise, "it is quantized per axis")
+    return tensor(shape, element)

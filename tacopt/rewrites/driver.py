@@ -1,0 +1,121 @@
+"""Applying lowerings: one to one op, or several until nothing changes."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from tacopt.dialects import has_side_effects, is_constant, spec_of
+from tacopt.dialects.shapes import ShapeError, check_shapes
+from tacopt.ir import Block, CompileError, Operation, Value, shapes_agree
+from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.lowering import Declined, Lowering, require
+
+#: Lowerings that undo each other would never finish. No op needs nearly this many in a row.
+_MOST_GENERATIONS = 256
+
+
+def apply(lowering: Lowering, op: Operation) -> list[Operation]:
+    """Replace `op`, and return the new ops. Raises `Declined`, having changed nothing."""
+    build = Builder(op)
+    try:
+        check_shapes(op)
+        built = lowering.build(op, build)
+        values = [built] if isinstance(built, Value) else list(built)
+        _check_replacement(op, values, build)
+    except (Declined, ShapeError) as reason:
+        build.discard()
+        raise Declined(str(reason)) from None
+    for new in build.built:
+        op.insert_before(new)
+    for old, value in reversed(list(zip(op.results, values))):
+        if value.op in build.built:
+            # Users, and perhaps a function's signature, rely on the type; people, on the name.
+            _retype(value, old)
+            value.notes = old.notes
+    op.replace_with(values)
+    return build.built
+
+
+def _check_replacement(op: Operation, values: Sequence[Value], build: Builder) -> None:
+    for old, new in zip(op.results, values, strict=True):
+        if new.type is not old.type:
+            fits = new.type.element is old.type.element
+            fits = fits and shapes_agree(new.type.shape, old.type.shape)
+            retypable = new.op in build.built and not is_constant(new) and values.count(new) == 1
+            require(fits and retypable, f"the result would be {new.type}, not {old.type}")
+
+
+def _retype(value: Value, like: Value) -> None:
+    value.type = like.type
+    if value.op and value.op.name == "tfl.quantize":
+        value.op.set("qtype", like.type)
+
+
+def is_dead(op: Operation) -> bool:
+    for result in op.results:
+        if result.uses:
+            return False
+    return not spec_of(op).terminator and not has_side_effects(op)
+
+
+def index_by_root(lowerings: Iterable[Lowering]) -> dict[str, list[Lowering]]:
+    by_root: dict[str, list[Lowering]] = {}
+    for each in lowerings:
+        for root in each.roots:
+            by_root.setdefault(root, []).append(each)
+    return by_root
+
+
+def rewrite(
+    scope: Operation,
+    lowerings: Iterable[Lowering],
+    where: Callable[[Operation, Lowering], bool] | None = None,
+) -> list[str]:
+    """Apply `lowerings` within `scope` until none applies, and return the names of those applied.
+
+    As MLIR's greedy driver does, this also removes dead ops, and merges equal constants and hoists
+    them. Where several lowerings apply to an op, the first in the list that `where` allows wins.
+    """
+    by_root = index_by_root(lowerings)
+    applied: dict[str, None] = {}
+    # A stack, with each op's count of rewrites that led to it. The first op is on top.
+    pending = dict.fromkeys(reversed(list(scope.walk())[1:]), 0)
+    while pending:
+        op, generation = pending.popitem()
+        if op.parent is None:
+            continue
+        sources = [value.op for value in op.inputs() if value.op]
+        if is_dead(op):
+            op.erase()
+            pending.update(dict.fromkeys(filter(is_dead, sources), 0))
+            continue
+        candidates = [each for each in by_root.get(op.name, ()) if not where or where(op, each)]
+        users = [user for result in op.results for user, _ in result.uses] if candidates else []
+        for each in candidates:
+            try:
+                built = apply(each, op)
+            except Declined:
+                continue
+            if generation == _MOST_GENERATIONS:
+                raise CompileError(op.position, f"lowering '{each.name}' never stops applying")
+            applied[each.name] = None
+            for other in (*users, *sources):
+                pending.setdefault(other, 0)
+            pending.update(dict.fromkeys(reversed(built), generation + 1))
+            break
+    for block in [block for op in scope.walk() if op.regions for block in op.blocks()]:
+        hoist_constants(block)
+    return list(applied)
+
+
+def hoist_constants(block: Block) -> None:
+    """Merge equal constants, and move them to the top, in the order that MLIR leaves them in."""
+    known: dict[object, Operation] = {}
+    at_top = True
+    for op in block:
+        if len(op.results) != 1 or not is_constant(op.result):
+            at_top = False
+            continue
+        first = known.setdefault((op.name, op.result.type, frozenset(op.attributes.items())), op)
+        if first is not op:
+            op.replace_with(first.results)
+        elif not at_top:
+            block.prepend(op)

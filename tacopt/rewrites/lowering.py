@@ -1,0 +1,51 @@
+"""What a lowering is: a small function that builds an op's replacement, or says why not."""
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from tacopt.ir import Operation, Value
+
+if TYPE_CHECKING:
+    from tacopt.rewrites.builder import Builder
+
+Build = Callable[[Operation, "Builder"], Value | Sequence[Value]]
+
+
+class Exactness(IntEnum):
+    """How far a lowering's results may be from the original's, from least to most."""
+
+    BITWISE = 0
+    ROUNDING = 1
+    LOSSY = 2
+
+
+class Declined(Exception):
+    """A lowering does not apply. The message is the reason."""
+
+
+class Lowering(NamedTuple):
+    name: str
+    #: The names of the ops that it may replace.
+    roots: tuple[str, ...]
+    exactness: Exactness
+    build: Build
+
+    @property
+    def equation(self) -> str:
+        return (self.build.__doc__ or "").partition("\n")[0]
+
+
+def lowering(roots: str | Sequence[str], exactness: Exactness) -> Callable[[Build], Lowering]:
+    """Make a lowering of a function, whose name target files then use.
+
+    The function returns one value for each result of the op. It changes nothing itself: all that
+    it builds goes through the builder, so that it can be tried and thrown away.
+    """
+    names = tuple(roots.split() if isinstance(roots, str) else roots)
+    return lambda build: Lowering(build.__name__, names, exactness, build)
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Declined(reason)

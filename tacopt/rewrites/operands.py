@@ -1,0 +1,50 @@
+"""What lowerings ask about operands. Each question is answered, or the lowering declines."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tacopt.dialects import dense_of, integers_of
+from tacopt.ir import DYNAMIC, Operation, Shape, Value, numpy_dtype
+from tacopt.rewrites.lowering import Declined, require
+
+
+def shape_of(value: Value) -> Shape:
+    """The shape, in which dimensions may be dynamic."""
+    if value.type.shape is None:
+        raise Declined("the rank is not known")
+    return value.type.shape
+
+
+def static_shape(value: Value) -> Shape:
+    shape = shape_of(value)
+    require(DYNAMIC not in shape, "a dimension is dynamic")
+    return shape
+
+
+def constant_integers(value: Value, what: str) -> list[int]:
+    integers = integers_of(value)
+    if integers is None:
+        raise Declined(f"the {what} must be constant")
+    return integers
+
+
+def constant_array(value: Value, what: str) -> NDArray[Any]:
+    """The elements of a constant; for a quantized one, its stored integers."""
+    dense = dense_of(value)
+    if dense is None:
+        raise Declined(f"the {what} must be constant")
+    array = dense.array()
+    quantization = value.type.quantization
+    if quantization and not quantization.storage.signed:
+        # The attribute's own integers are signless, and so read as signed.
+        unsigned: NDArray[Any] = array.view(numpy_dtype(quantization))
+        return unsigned if quantization.bits >= 8 else unsigned % (1 << quantization.bits)
+    return array
+
+
+def producer(value: Value, *names: str) -> Operation:
+    op = value.defined_by(*names)
+    if op is None:
+        raise Declined(f"the operand does not come from {' or '.join(names)}")
+    return op
