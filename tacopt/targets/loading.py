@@ -1,0 +1,209 @@
+"""From a target file, and those that it extends, to a `Target`."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from tacopt.dialects import OPS, tac
+from tacopt.errors import TacoptError, unknown_name
+from tacopt.files import PathLike, read_text
+from tacopt.registry import Registry
+from tacopt.targets import schema
+from tacopt.targets.conditions import CONDITIONS
+from tacopt.targets.measures import MEASURES
+from tacopt.targets.model import Check, Cost, Device, OpSet, Rule, Target
+from tacopt.targets.schema import Table
+
+_Converted = TypeVar("_Converted")
+
+_BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+TARGETS: Registry[PathLike] = Registry("target", _BUILT_IN)
+
+#: Lists that add to those of the extended file, where all others replace them.
+_ACCUMULATING = ("more_ops", "more_lowerings")
+
+
+class _Mistake(TacoptError):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}" if key else problem)
+
+
+def load_target(name: PathLike) -> Target:
+    """A built-in or installed target by its name, or any by the path of its file."""
+    return _load(name, Path(), ())[0]
+
+
+def _load(name: PathLike, folder: Path, extenders: tuple[Path, ...]) -> tuple[Target, Table]:
+    is_path = not isinstance(name, str) or name.endswith(".toml") or os.sep in name
+    path = folder / name if is_path else Path(TARGETS[str(name)])
+    text = read_text(path)
+    try:
+        if path.resolve() in extenders:
+            raise _Mistake("extends", "the file extends itself")
+        table = tomllib.loads(text)
+        header = _header(table)
+        if "lowerings" in text and path not in _BUILT_IN.values():
+            _check_lowerings(header)
+        if header.extends:
+            with _at("extends"):
+                base = _load(header.extends, path.parent, (*extenders, path.resolve()))[1]
+            table = _merged(base, table)
+        # Each file in a chain is built by itself, so that a mistake is laid at the right door.
+        return _target(path.stem, _convert(table, schema.TargetFile, "")), table
+    except (_Mistake, tomllib.TOMLDecodeError) as error:
+        raise TacoptError(f"{path}: {error}") from None
+    except RecursionError:
+        raise TacoptError(f"{path}: values are nested too deeply") from None
+
+
+def _header(table: Table) -> schema.TargetFile:
+    if table.get("format") != schema.FORMAT:
+        raise _Mistake("format", f"this release reads `format = {schema.FORMAT}`")
+    header = _convert(table, schema.TargetFile, "")
+    table["devices"] = {name.upper(): device for name, device in header.devices.items()}
+    if len(table["devices"]) < len(header.devices):
+        raise _Mistake("devices", "two names differ only in case")
+    return header
+
+
+def _check_lowerings(file: schema.TargetFile) -> None:
+    from tacopt.rewrites.catalog import LOWERINGS
+
+    for name, table in file.devices.items():
+        for key in ("lowerings", "more_lowerings"):
+            listed = table.get(key, ()) if isinstance(table, dict) else ()
+            for each in _convert(listed, tuple[str, ...], f"devices.{name}.{key}"):
+                with _at(f"devices.{name}.{key}"):
+                    LOWERINGS[each]
+
+
+def _merged(base: Table, changes: Table) -> Table:
+    merged = dict(base)
+    for key, value in changes.items():
+        old = base.get(key)
+        if isinstance(old, dict) and isinstance(value, dict):
+            value = _merged(old, value)
+        elif key in _ACCUMULATING and isinstance(old, list) and isinstance(value, list):
+            value = old + value
+        merged[key] = value
+    return merged
+
+
+@contextmanager
+def _at(key: str) -> Iterator[None]:
+    try:
+        yield
+    except TacoptError as error:
+        raise _Mistake(key, str(error)) from None
+
+
+def _convert(value: object, type: type[_Converted], key: str) -> _Converted:
+    try:
+        return msgspec.convert(value, type)
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        key = (key + inner.rstrip("`")).lstrip(".")
+        if problem.startswith("Object contains unknown field") and not inner:
+            fields = getattr(type, "__struct_fields__", ())
+            problem = unknown_name("key", problem.partition("`")[2][:-1], fields)
+        raise _Mistake(key, problem[0].lower() + problem[1:]) from None
+
+
+def _target(name: str, file: schema.TargetFile) -> Target:
+    devices: dict[str, Device] = {}
+    for device_name, table in file.devices.items():
+        key = f"devices.{device_name}"
+        if not device_name.isidentifier():
+            raise _Mistake(key, "a device's name is made of letters, digits and underscores")
+        written = _convert(table, schema.DeviceTable, key)
+        if written.enabled:
+            devices[device_name] = _device(device_name, written, devices, key)
+    if tac.CPU not in devices:
+        raise _Mistake("devices", f"every target needs a {tac.CPU}; perhaps this should extend one")
+    return Target(
+        name,
+        file.description,
+        file.unit,
+        devices,
+        file.transfer,
+        file.unknown_device_cost,
+        file.calibration,
+    )
+
+
+def _device(name: str, table: schema.DeviceTable, earlier: dict[str, Device], key: str) -> Device:
+    lender = table.costs_from and earlier.get(table.costs_from.device.upper())
+    if table.costs_from and not lender:
+        problem = unknown_name("earlier device", table.costs_from.device, earlier)
+        raise _Mistake(f"{key}.costs_from.device", problem)
+    included = _patterns(table.ops, f"{key}.ops") + _patterns(table.more_ops, f"{key}.more_ops")
+    ops = OpSet(included, _patterns(table.except_ops, f"{key}.except_ops"))
+    rules = [_rule(each, table.rules[each], f"{key}.rules.{each}") for each in table.rules]
+    costs = [_cost(each, table.costs[each], f"{key}.costs.{each}") for each in table.costs]
+    return Device(
+        name,
+        table,
+        ops,
+        [rule for rule in rules if rule.table.enabled],
+        [cost for cost in costs if cost.table.enabled],
+        lender or None,
+    )
+
+
+def _rule(name: str, written: Table, key: str) -> Rule:
+    table = _convert(written, schema.RuleTable, key)
+    if not table.require:
+        raise _Mistake(key, "a rule needs `require`, with at least one condition")
+    return Rule(name, *_selection(table, key), _checks(table.require, f"{key}.require"), table)
+
+
+def _cost(name: str, written: Table, key: str) -> Cost:
+    table = _convert(written, schema.CostTable, key)
+    amount: Any = schema.Amount
+    terms = []
+    for measure, factor in table.per.items():
+        with _at(f"{key}.per"):
+            counts = MEASURES[measure]
+        terms.append((counts, _convert(factor, amount, f"{key}.per.{measure}")))
+    for kind, factor in table.scale.items():
+        if kind not in tac.INFERENCE_TYPES:
+            raise _Mistake(
+                f"{key}.scale", unknown_name("inference type", kind, tac.INFERENCE_TYPES)
+            )
+        _convert(factor, amount, f"{key}.scale.{kind}")
+    return Cost(name, *_selection(table, key), terms, table)
+
+
+def _selection(table: schema.Selection, key: str) -> tuple[OpSet, list[Check]]:
+    ops = OpSet(
+        _patterns(table.ops, f"{key}.ops"), _patterns(table.except_ops, f"{key}.except_ops")
+    )
+    return ops, _checks(table.when, f"{key}.when")
+
+
+def _patterns(names: Sequence[str], key: str) -> list[str]:
+    """Op names with their dialect, which is `tfl` unless they have one."""
+    patterns = [name if "." in name or name == "*" else f"tfl.{name}" for name in names]
+    for name, pattern in zip(names, patterns):
+        if name != pattern and name.isidentifier() and pattern not in OPS:
+            raise _Mistake(key, unknown_name("op", name, (n.removeprefix("tfl.") for n in OPS)))
+    return patterns
+
+
+def _checks(conditions: Table, key: str) -> list[Check]:
+    checks: list[Check] = []
+    for name, written in conditions.items():
+        with _at(key):
+            condition = CONDITIONS[name]
+        # The annotation of a condition's second argument says what a file may give it.
+        parameter = condition.__code__.co_varnames[1]
+        wanted = condition.__annotations__.get(parameter, Any)
+        value = _convert(written, Any if isinstance(wanted, str) else wanted, f"{key}.{name}")
+        checks.append(partial(condition, **{parameter: value}))
+    return checks

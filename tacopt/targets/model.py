@@ -1,0 +1,168 @@
+"""A target, ready to be asked which ops a device takes and what they cost."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tacopt.dialects import tac
+from tacopt.errors import TacoptError, unknown_name
+from tacopt.ir import Operation
+from tacopt.ir.floats import round_to_f32
+from tacopt.targets.schema import CostTable, DeviceTable, RuleTable, Transfer
+
+if TYPE_CHECKING:
+    from tacopt.rewrites.lowering import Lowering
+
+#: A condition with its parameter bound: None if it holds for an op, else how it fails.
+Check = Callable[[Operation], str | None]
+#: A count, such as of an op's multiplications; None if a dynamic shape hides it.
+Measure = Callable[[Operation], float | None]
+
+
+class Rejection(NamedTuple):
+    """Why a device will not take an op."""
+
+    rule: str
+    reason: str
+    advice: str = ""
+    fatal: bool = False
+
+
+class OpSet(NamedTuple):
+    """Op names, as shell patterns."""
+
+    included: Sequence[str]
+    excluded: Sequence[str] = ()
+
+    def covers(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self.included) and not any(
+            fnmatchcase(name, pattern) for pattern in self.excluded
+        )
+
+
+class Rule(NamedTuple):
+    name: str
+    ops: OpSet
+    when: Sequence[Check]
+    require: Sequence[Check]
+    table: RuleTable
+
+    def rejection(self, op: Operation) -> Rejection | None:
+        if not _all_hold(self.when, op):
+            return None
+        for check in self.require:
+            if (failure := check(op)) is not None:
+                table = self.table
+                return Rejection(self.name, table.reason or failure, table.advice, table.fatal)
+        return None
+
+
+class Cost(NamedTuple):
+    name: str
+    ops: OpSet
+    when: Sequence[Check]
+    terms: Sequence[tuple[Measure, float]]
+    table: CostTable
+
+    def of(self, op: Operation) -> float:
+        """Every step is rounded to f32, so that costs agree with the original TAC's to the bit."""
+        f32, total = round_to_f32, round_to_f32(self.table.fixed)
+        for measure, factor in self.terms:
+            count = measure(op)
+            if count is None:
+                total = f32(self.table.if_dynamic)
+                break
+            total = f32(total + f32(f32(count) * f32(factor)))
+        if self.table.scale:
+            total = f32(total * f32(self.table.scale.get(tac.inference_type(op), 1)))
+        return total
+
+
+def _all_hold(checks: Iterable[Check], op: Operation) -> bool:
+    return all(check(op) is None for check in checks)
+
+
+@dataclass(eq=False)
+class Device:
+    name: str
+    table: DeviceTable
+    ops: OpSet
+    rules: Sequence[Rule]
+    #: The last that is about an op gives its cost.
+    costs: Sequence[Cost]
+    lender: "Device | None" = None
+    _relevant: dict[str, tuple[bool, list[Rule], list[Cost]]] = field(default_factory=dict)
+
+    @property
+    def max_partitions(self) -> int | None:
+        return self.table.max_partitions or None
+
+    @property
+    def lowering_names(self) -> tuple[str, ...]:
+        return (*self.table.lowerings, *self.table.more_lowerings)
+
+    @cached_property
+    def lowerings(self) -> list["Lowering"]:
+        from tacopt.rewrites.catalog import LOWERINGS
+
+        return [LOWERINGS[name] for name in self.lowering_names]
+
+    def _about(self, name: str) -> tuple[bool, list[Rule], list[Cost]]:
+        if name not in self._relevant:
+            rules = [rule for rule in self.rules if rule.ops.covers(name)]
+            rules.sort(key=lambda rule: not rule.table.fatal)
+            costs = [cost for cost in reversed(self.costs) if cost.ops.covers(name)]
+            self._relevant[name] = self.ops.covers(name), rules, costs
+        return self._relevant[name]
+
+    def rejection(self, op: Operation) -> Rejection | None:
+        """Why this device will not take `op`, the gravest reason first; None if it will."""
+        listed, rules, _ = self._about(op.name)
+        for rule in rules:
+            # An unlisted op needs no further reason, unless a rule has something to say of it.
+            speaks = listed or rule.table.fatal or op.name in rule.ops.included
+            if speaks and (found := rule.rejection(op)):
+                return found
+        return None if listed else Rejection("ops", f"{self.name} has no such op")
+
+    def accepts(self, op: Operation) -> bool:
+        return self.rejection(op) is None
+
+    def cost(self, op: Operation) -> float:
+        for cost in self._about(op.name)[2]:
+            if _all_hold(cost.when, op):
+                return cost.of(op)
+        if self.lender and self.table.costs_from:
+            return round_to_f32(self.lender.cost(op) / self.table.costs_from.divided_by)
+        return 0.0
+
+
+class Target(NamedTuple):
+    name: str
+    description: str
+    unit: str
+    devices: Mapping[str, Device]
+    transfer: Transfer
+    unknown_device_cost: float
+    calibration: Mapping[str, Any]
+
+    @property
+    def cpu(self) -> Device:
+        return self.devices[tac.CPU]
+
+    def device(self, name: str) -> Device:
+        device = self.devices.get(name.strip().upper())
+        if device is None:
+            problem = unknown_name("device", name.strip().upper(), self.devices)
+            raise TacoptError(f"target '{self.name}': {problem}")
+        return device
+
+    def select(self, names: Iterable[str]) -> list[Device]:
+        """The named devices in order, then the CPU if it is not among them."""
+        return list(dict.fromkeys([*map(self.device, names), self.cpu]))
+
+    def cost(self, op: Operation, device: str) -> float:
+        known = self.devices.get(device)
+        return known.cost(op) if known else self.unknown_device_cost
