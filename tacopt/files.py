@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -76,6 +76,10 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
     with replacing(path) as stream:
-        stream.write(text.encode(errors="surrogateescape"))
+        stream.writelines(piece.encode(errors="surrogateescape") for piece in pieces)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    write_pieces(path, [text])

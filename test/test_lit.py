@@ -1,0 +1,26 @@
+"""Runs the lit suites, so that one command runs every test."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.needs import CORPUS, needs_corpus
+
+ROOT = Path(__file__).parent.parent
+FOLDERS = sorted({path.parent for path in (ROOT / "test").glob("*/*.mlir")})
+
+
+def lit(*arguments):
+    done = subprocess.run(["lit", "-sv", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_own_suite(folder):
+    lit(folder)
+
+
+@needs_corpus
+@pytest.mark.parametrize("suite", ["tac_suite", "tf_suite"])
+def test_outside_suite(suite):
+    lit(ROOT, "-D", f"suite={CORPUS / suite}")
