@@ -170,6 +170,7 @@ def _is_always_nan(arrays: Sequence[Array]) -> bool:
 
 
 def barely_varies(port: Port, runs: Sequence[tuple[Array, Array]], tolerance: Tolerance) -> bool:
-    """Whether always returning the first expected value would pass."""
-    stuck = [(expected, runs[0][0]) for expected, _ in runs]
+    """Whether always returning one value would pass, once any state has settled."""
+    settled = [expected for expected, _ in runs[len(runs) // 8 :]]
+    stuck = [(it, settled[0]) for it in settled if it.shape == settled[0].shape]
     return check_output("", port, stuck, tolerance).verdict is not Verdict.DIFFERENT

@@ -3,7 +3,7 @@ from math import inf, nan
 import numpy as np
 import pytest
 
-from tacopt.runtime.compare import Tolerance, check_gpu_output, check_output
+from tacopt.runtime.compare import Tolerance, barely_varies, check_gpu_output, check_output
 from tacopt.runtime.interface import Port, Quantization
 
 CPU = Tolerance(1e-4, steps=1)
@@ -53,6 +53,12 @@ def test_quantized_values_may_be_some_steps_apart(actual, steps, verdict):
     runs = [(np.int8([127]), np.int8([actual]))]
     check = check_output("", port("int8", quantized=True), runs, Tolerance(1e-4, steps))
     assert (check.verdict, check.error, check.allowed) == (verdict, 127 - actual, steps)
+
+
+@pytest.mark.parametrize(("tail", "barely"), [([0, 1], True), ([0, 2], False)])
+def test_variation_counts_only_after_the_first_runs(tail, barely):
+    runs = [(np.uint8([it]), np.uint8([it])) for it in [5, 2, *tail * 31]]
+    assert barely_varies(port("uint8", quantized=True), runs, CPU) is barely
 
 
 def test_a_run_with_large_values_does_not_excuse_another():
