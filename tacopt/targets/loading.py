@@ -22,7 +22,8 @@ from tacopt.targets.schema import Table
 
 _Converted = TypeVar("_Converted")
 
-_BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+_OWN_FOLDER = Path(__file__).parent
+_BUILT_IN = {path.stem: path for path in sorted(_OWN_FOLDER.glob("*.toml"))}
 TARGETS: Registry[PathLike] = Registry("target", _BUILT_IN)
 
 #: Lists that add to those of the extended file, where all others replace them.
@@ -48,7 +49,7 @@ def _load(name: PathLike, folder: Path, extenders: tuple[Path, ...]) -> tuple[Ta
             raise _Mistake("extends", "the file extends itself")
         table = tomllib.loads(text)
         header = _header(table)
-        if "lowerings" in text and path not in _BUILT_IN.values():
+        if "lowerings" in text and _OWN_FOLDER not in path.parents:  # Ours are checked by a test.
             _check_lowerings(header)
         if header.extends:
             with _at("extends"):
