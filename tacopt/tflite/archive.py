@@ -4,9 +4,10 @@ import io
 from typing import NamedTuple
 
 from tacopt.limits import MAX_ARCHIVE_BYTES
-from tacopt.tflite.decoding import ModelError
+from tacopt.tflite.errors import ModelError
 
-_ENTRY_MARK = b"PK\x03\x04"
+#: How a file in a zip starts, and how the directory ends, which is all that an empty zip has.
+_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 class PackedFile(NamedTuple):
@@ -39,7 +40,7 @@ class _Tail(io.BytesIO):
 
 def read_archive(tail: bytes) -> Archive | None:
     """The zip in the bytes that follow a model, if there is one."""
-    if _ENTRY_MARK not in tail:
+    if not any(mark in tail for mark in _MARKS):
         return None
     import zipfile
 

@@ -9,8 +9,8 @@ from tacopt.dialects.guests import STRING_TYPE
 from tacopt.ir import UI8, Attribute, DenseAttr, DenseStringsAttr, TensorType, Type, tensor
 from tacopt.ir.elements import item_bytes, storage_type
 from tacopt.limits import MAX_EXPANDED_BYTES
-from tacopt.tflite.decoding import ModelError
 from tacopt.tflite.encoding import Blob
+from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Record
 
 #: A flatbuffer's offsets reach 2 GB. This leaves room for its tables.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tacopt.dialects import tfl
 from tacopt.dialects.kinds import bytes_of, const_bytes
@@ -26,7 +26,7 @@ from tacopt.ir import (
 from tacopt.ir.attributes import quote
 from tacopt.ir.elements import item_bytes, storage_type
 from tacopt.tflite.buffers import read_elements
-from tacopt.tflite.decoding import ModelError, item
+from tacopt.tflite.errors import ModelError, item
 from tacopt.tflite.notes import StoredSparsity, StoredTensor
 from tacopt.tflite.schema import Record, layout, numbers
 from tacopt.tflite.sparsity import sparsity_attribute, sparsity_record, stored_count
@@ -156,7 +156,9 @@ def sparsity_of(op: Operation) -> Record:
     return stored.record if stored and stored.attribute is s_param else sparsity_record(s_param)
 
 
-def detailed_quantization(op: Operation, add_tensor: Callable[[Any], int]) -> Record | None:
+def detailed_quantization(
+    op: Operation, add_tensor: Callable[[Attribute], object]
+) -> Record | None:
     """The quantization of a constant whose scales are tensors, which `add_tensor` writes."""
     quantization = op.result.type.quantization
     details = op.attributes.get("details")

@@ -1,14 +1,10 @@
 """Flatbuffer bytes to records, trusting nothing in them."""
 
 import struct
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
-from tacopt.errors import TacoptError
+from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Field, Kind, Layout, Record, cases, layout
-
-_Item = TypeVar("_Item")
 
 _UNSIGNED = struct.Struct("<I").unpack_from
 _SIGNED = struct.Struct("<i").unpack_from
@@ -18,24 +14,6 @@ _TWO_SHORTS = struct.Struct("<HH").unpack_from
 #: most this many times the file's size.
 _MOST_REUSE = 16
 _TABLE_COST = 64
-
-
-class ModelError(TacoptError):
-    """A fault in a model. `within` adds the place."""
-
-
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except ModelError as error:
-        raise ModelError(f"{place}: {error}") from None
-
-
-def item(items: Sequence[_Item] | None, index: int, what: str) -> _Item:
-    if not items or not 0 <= index < len(items):
-        raise ModelError(f"{what} index {index} is out of range; there are {len(items or ())}")
-    return items[index]
 
 
 class Decoder:

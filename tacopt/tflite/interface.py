@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from tacopt.ir import Operation, op_error
-from tacopt.tflite.decoding import ModelError
+from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Record
 
 Side = Literal["inputs", "outputs"]

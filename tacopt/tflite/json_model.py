@@ -7,8 +7,8 @@ from typing import Any
 
 from tacopt.errors import unknown_name
 from tacopt.ir import Operation
-from tacopt.tflite.decoding import ModelError, within
 from tacopt.tflite.encoding import Encoder
+from tacopt.tflite.errors import ModelError, within
 from tacopt.tflite.reader import read_model
 from tacopt.tflite.schema import IDENTIFIER, Field, Kind, Record, cases, layout, numbers
 

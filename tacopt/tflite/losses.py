@@ -34,7 +34,7 @@ def _of_model(module: Operation) -> Iterator[str]:
     stored = module.note(StoredModel)
     if stored is None:
         return
-    if stored.archive:
+    if stored.archive and stored.archive.files:
         yield f"the appended zip ({', '.join(repr(file.name) for file in stored.archive.files)})"
     names = [name for name, _ in stored.metadata]
     if stored.unnamed_metadata or not all(names) or len(set(names)) < len(names):

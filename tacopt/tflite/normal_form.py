@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tacopt.dialects import func, spec_of, tfl
+from tacopt.dialects.guests import STRING_TYPE
 from tacopt.ir import (
     DYNAMIC,
     I32,
@@ -16,7 +17,7 @@ from tacopt.ir import (
 from tacopt.tflite.constants import shape_constant
 from tacopt.tflite.interface import tensor_names
 from tacopt.tflite.names import Names
-from tacopt.tflite.notes import StoredShape
+from tacopt.tflite.notes import StoredShape, StoredSubgraph
 from tacopt.tflite.operators import CONTROL_NODE, STATS, sole_call, subgraph_functions
 
 #: Ops with regions, the ops that name functions instead, and the attributes that name them.
@@ -38,7 +39,15 @@ class NormalForm:
             self._flatten(self._pending.pop().body)
         self.functions = subgraph_functions(self._module)
         for function in self.functions:
-            _separate_outputs(function)
+            _separate_named_outputs(function)
+        for function in self._called_functions():
+            _separate_passed_outputs(function)
+
+    def _called_functions(self) -> list[Operation]:
+        others = self.functions[1:]
+        ops = (op for function in self.functions for op in function.body if others)
+        called = {name for op in ops for name in func.referenced_symbols(op)}
+        return [function for function in others if func.name_of(function) in called]
 
     def _flatten(self, block: Block) -> None:
         owner = block.parent_op
@@ -72,7 +81,7 @@ class NormalForm:
             callees = [call.get("callee") for call in calls]
         else:
             captured = dict.fromkeys(op.inputs()[len(op.operands) :])
-            extra = [value for value in captured if not _is_plain_constant(value)]
+            extra = [value for value in captured if not _needs_no_passing(value)]
             callees = [self._function(b, extra, role) for b, role in zip(blocks, roles)]
         # What a loop captures goes round with the values that it changes.
         results = [*op.result_types, *(value.type for value in extra if is_loop)]
@@ -112,8 +121,16 @@ class NormalForm:
         return [mapping.get(value, value) for value in block.terminator.operands]
 
 
+def _needs_no_passing(value: Value) -> bool:
+    """A subgraph can have a tensor of its own for a constant, and for state that only it uses."""
+    if value.op is None or not spec_of(value.op).constant:
+        return False
+    if not _is_plain_constant(value) and len({user.parent for user in value.users}) > 1:
+        raise op_error(value.op, "is a variable, which subgraphs cannot share")
+    return True
+
+
 def _is_plain_constant(value: Value) -> bool:
-    """Any subgraph can have a tensor of its own for such a value."""
     op = value.op
     return op is not None and spec_of(op).constant and tfl.IS_VARIABLE not in op.attributes
 
@@ -128,7 +145,7 @@ def _unwrap(node: Operation) -> Operation:
     return node.insert_before(inner)
 
 
-def _separate_outputs(function: Operation) -> None:
+def _separate_named_outputs(function: Operation) -> None:
     """A tensor has one name, so a value that is known by several is copied for the others."""
     wanted = tensor_names(function, "outputs")
     if wanted is None:
@@ -142,6 +159,25 @@ def _separate_outputs(function: Operation) -> None:
             if (value, name) not in copies:
                 copies[value, name] = _copy_of(value, end)
             end.set_operand(position, copies[value, name])
+
+
+def _separate_passed_outputs(function: Operation) -> None:
+    """The runtime's WHILE and IF compute wrongly if a subgraph returns a tensor twice, or an input
+    in another position. Where the file itself did so, it is left as it was."""
+    end, stored = function.body.terminator, function.note(StoredSubgraph)
+    hazards = _hazards(function.body.arguments, end.operands)
+    if stored:
+        hazards -= _hazards(stored.record["inputs"] or (), stored.record["outputs"] or ())
+    for position in sorted(hazards):
+        value = end.operands[position]
+        if value.type.bits or value.type.element is STRING_TYPE:  # A handle cannot be reshaped.
+            end.set_operand(position, _copy_of(value, end))
+
+
+def _hazards(inputs: Sequence[object], outputs: Sequence[object]) -> set[int]:
+    """The positions of the outputs that belong in another."""
+    homes = {tensor: position for position, tensor in enumerate(inputs)}
+    return {at for at, tensor in enumerate(outputs) if homes.setdefault(tensor, at) != at}
 
 
 def _copy_of(value: Value, before: Operation) -> Value:

@@ -10,7 +10,6 @@ from tacopt.ir import (
     NONE,
     Attribute,
     Block,
-    FunctionType,
     Operation,
     Region,
     SymbolAttr,
@@ -18,17 +17,11 @@ from tacopt.ir import (
     Value,
     attribute,
 )
-from tacopt.tflite.decoding import ModelError, item
+from tacopt.tflite.calls import CONTROL_FLOW, Callee, check_callees
+from tacopt.tflite.errors import ModelError, item
 from tacopt.tflite.operators import CARRIED
 from tacopt.tflite.options import carried_attribute, read_options
 from tacopt.tflite.schema import Record, cases, numbers
-
-_CONTROL_FLOW = {"WHILE": "WhileOptions", "IF": "IfOptions", "CALL_ONCE": "CallOnceOptions"}
-
-
-class Callee(NamedTuple):
-    name: str
-    signature: FunctionType
 
 
 class Operator(NamedTuple):
@@ -75,7 +68,7 @@ def read_operator(
     callees: Sequence[Callee],
 ) -> Operation | None:
     """None if the operator must be carried."""
-    if operator.builtin in _CONTROL_FLOW:
+    if operator.builtin in CONTROL_FLOW:
         return _control_flow(operator, operands, results, callees)
     spec = table_spec(operator)
     if spec is None or not _fits(spec, operands, results):
@@ -121,37 +114,22 @@ def _control_flow(
     callees: Sequence[Callee],
 ) -> Operation:
     table, options = operator.options
-    if options is None or table != _CONTROL_FLOW[operator.builtin]:
-        raise ModelError(f"it lacks its {_CONTROL_FLOW[operator.builtin]}")
+    if options is None or table != CONTROL_FLOW[operator.builtin]:
+        raise ModelError(f"it lacks its {CONTROL_FLOW[operator.builtin]}")
     targets = [item(callees, index, "subgraph") for index in options.values()]
-    if operator.builtin == "CALL_ONCE":
-        _check_arity(Callee("the operator", FunctionType((), ())), len(operands), len(results))
-        _check_arity(targets[0], 0, 0)
-        return Operation(
-            "tfl.call_once", (), (), {"session_init_function": attribute(targets[0].name)}
-        )
+    check_callees(operator.builtin, len(operands), len(results), targets)
+    if operator.builtin == "WHILE":
+        return Operation("tfl.while", operands, results, regions=map(_calling_region, targets))
     if operator.builtin == "IF":
-        for branch in targets:
-            _check_arity(branch, len(operands) - 1, len(results))
         op = Operation("tf.If", operands, results)
-        then_branch, else_branch = (SymbolAttr(branch.name) for branch in targets)
-        properties = {"then_branch": then_branch, "else_branch": else_branch, "is_stateless": False}
-        op.properties = attribute(properties)
-        return op
-    condition, body = targets
-    _check_arity(condition, len(operands), 1)
-    _check_arity(body, len(operands), len(operands))
-    _check_arity(body, len(results), len(results))
-    return Operation("tfl.while", operands, results, regions=map(_calling_region, targets))
-
-
-def _check_arity(callee: Callee, inputs: int, outputs: int) -> None:
-    has = len(callee.signature.inputs), len(callee.signature.results)
-    if has != (inputs, outputs):
-        raise ModelError(
-            f"{inputs} inputs and {outputs} outputs do not fit {callee.name!r}, "
-            f"which has {has[0]} and {has[1]}"
+        then, otherwise = (SymbolAttr(branch.name) for branch in targets)
+        op.properties = attribute(
+            {"then_branch": then, "else_branch": otherwise, "is_stateless": False}
         )
+    else:
+        op = Operation("tfl.call_once")
+        op.set("session_init_function", targets[0].name)
+    return op
 
 
 def _calling_region(callee: Callee) -> Region:

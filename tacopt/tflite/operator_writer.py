@@ -6,25 +6,24 @@ from typing import NamedTuple
 from tacopt.dialects import OPS, dense_of, func, is_absent, setting, tfl
 from tacopt.dialects.kinds import bytes_of
 from tacopt.ir import ArrayAttr, Attribute, DictAttr, Operation, Type, Value, plain
+from tacopt.tflite.calls import CONTROL_FLOW, Callee, check_callees
 from tacopt.tflite.constants import shape_constant
-from tacopt.tflite.decoding import ModelError
 from tacopt.tflite.encoding import Blob
+from tacopt.tflite.errors import ModelError
 from tacopt.tflite.notes import StoredOperator, StoredTensor, as_read
 from tacopt.tflite.operators import CARRIED
-from tacopt.tflite.options import carried_record, options_record, table_of
-from tacopt.tflite.schema import Record, numbers, options_union
-from tacopt.tflite.subgraph_reader import legacy_shape
+from tacopt.tflite.options import carried_record, legacy_shape, options_record, table_of
+from tacopt.tflite.schema import Record, layout, numbers, options_union
 from tacopt.tflite.versions import op_version
 
-#: Ops that call subgraphs: their builtin, their options, and the attribute behind each field.
+#: Ops that run subgraphs, each with the attributes behind the fields of its options.
 _CALLERS = {
-    "tf.If": ("IF", "IfOptions", {"then": "then_branch", "else": "else_branch"}),
-    "tf.While": ("WHILE", "WhileOptions", {"cond": "cond", "body": "body"}),
-    "tfl.call_once": ("CALL_ONCE", "CallOnceOptions", {"init": "session_init_function"}),
+    "tf.If": ("then_branch", "else_branch"),
+    "tf.While": ("cond", "body"),
+    "tfl.call_once": ("session_init_function",),
 }
-_BUILTINS = {"tfl.basic_lstm": "LSTM", "tfl.NumericVerify": "CUSTOM"} | {
-    name: builtin for name, (builtin, _, _) in _CALLERS.items()
-}
+#: Where an op's name without its dialect is not its builtin's.
+_BUILTINS = {"tfl.basic_lstm": "LSTM", "tfl.NumericVerify": "CUSTOM"}
 _OPTION_FIELDS = [f"builtin_options{n}{part}" for n in ("", "_2") for part in ("_type", "")]
 
 
@@ -43,8 +42,12 @@ class Code(NamedTuple):
         }
 
 
+def _builtin(op: Operation) -> str:
+    return _BUILTINS.get(op.name) or op.name.partition(".")[2].upper()
+
+
 def code_of(op: Operation) -> Code:
-    name = _BUILTINS.get(op.name) or op.name.partition(".")[2].upper()
+    name = _builtin(op)
     number = numbers("BuiltinOperator").get(name)
     if op.dialect == CARRIED and name.removeprefix("BUILTIN_").isdecimal():
         number = int(name.removeprefix("BUILTIN_"))
@@ -84,23 +87,28 @@ def intermediates_of(op: Operation) -> Sequence[StoredTensor | Type]:
     return [type for type in types if isinstance(type, Type)]
 
 
-def option_fields(op: Operation, index_of: Callable[[str], int]) -> Record:
+def option_fields(op: Operation, callee: Callable[[str], Callee]) -> Record:
     """The fields of an operator's record that say how it computes."""
     stored = as_read(op)
     record = {"mutating_variable_inputs": stored and stored.record["mutating_variable_inputs"]}
     if op.name in _CALLERS:
-        _, table, roles = _CALLERS[op.name]
-        given = op.attributes | _entries(op.properties)
-        if missing := [name for name in roles.values() if name not in given]:
-            raise ModelError(f"it lacks the attribute '{missing[0]}'")
-        callees = {f"{k}_subgraph_index": index_of(plain(given[v])) for k, v in roles.items()}
-        return record | _union(table, callees)
+        return record | _call_options(op, callee)
     record |= _custom_fields(op)
     if op.dialect == CARRIED:
-        return record | _carried_options(op, index_of)
+        return record | _carried_options(op, lambda name: callee(name).subgraph)
     if stored:
         return record | {name: stored.record[name] for name in _OPTION_FIELDS}
     return record | (_union(table_of(op), options_record(op)) if table_of(op) else {})
+
+
+def _call_options(op: Operation, callee: Callable[[str], Callee]) -> Record:
+    given, builtin = op.attributes | _entries(op.properties), _builtin(op)
+    if missing := [role for role in _CALLERS[op.name] if role not in given]:
+        raise ModelError(f"it lacks the attribute '{missing[0]}'")
+    callees = [callee(plain(given[role])) for role in _CALLERS[op.name]]
+    check_callees(builtin, len(op.operands), len(op.results), callees)
+    fields = layout(CONTROL_FLOW[builtin]).fields
+    return _union(CONTROL_FLOW[builtin], {f: c.subgraph for f, c in zip(fields, callees)})
 
 
 def _entries(attribute: Attribute | None) -> dict[str, Attribute]:

@@ -17,7 +17,7 @@ from tacopt.ir import (
     attribute,
     plain,
 )
-from tacopt.tflite.decoding import ModelError
+from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Field, Kind, Record, cases, layout, numbers
 from tacopt.tflite.tensor_types import code_of, element_of
 
@@ -38,14 +38,12 @@ def _has_power_of_two_scales(op: Operation) -> bool:
 
 #: Options that have no attribute, each with a test of whether a value can change the results.
 _UNMODELLED: dict[str, Callable[[Operation, Any], bool]] = {
-    "pot_scale_int16": lambda op, on: on and _is_int16(op) and _has_power_of_two_scales(op),
+    "pot_scale_int16": lambda op, on: not on and _is_int16(op) and _has_power_of_two_scales(op),
     "quantized_bias_type": lambda op, code: code and _is_int16(op) and is_absent(op.operands[-1]),
     **dict.fromkeys(
         ["new_shape", "in_data_type", "out_data_type", "validate_indices"], lambda *_: False
     ),
 }
-#: What new operators get where that is not the schema's default.
-_PREFERRED = {"pot_scale_int16": False}
 
 
 def table_of(op: Operation) -> str:
@@ -95,8 +93,6 @@ def options_record(op: Operation) -> Record:
     for name, field in layout(table_of(op)).fields.items():
         if name in _RESULT_TYPES:
             record[name] = code_of(op.results[_RESULT_TYPES[name]].type.element)
-        elif name in _PREFERRED:
-            record[name] = _PREFERRED[name]
         elif name in specs and (value := op.attributes.get(name) or specs[name].default):
             record[name] = _option(field, value)
         elif name in specs and specs[name].required:
@@ -114,7 +110,13 @@ def _option(field: Field, value: Attribute) -> Any:
     return kinds.bytes_of(value) if field.kind is Kind.BYTES else plain(value)
 
 
-def names_subgraphs(field: str) -> bool:
+def legacy_shape(options: Record | None) -> tuple[int, ...]:
+    """The shape in the options of an old RESHAPE, where [0] stands for a scalar."""
+    shape = (options or {}).get("new_shape") or ()
+    return () if shape == (0,) else shape
+
+
+def _names_subgraphs(field: str) -> bool:
     return "subgraph" in field or field == "called_computations"
 
 
@@ -126,7 +128,7 @@ def carried_attribute(table: str | int, options: Record, name_of: Callable[[int]
             return kinds.const_bytes(bytes(value))
         if isinstance(value, tuple):
             return attribute([carried(field, part) for part in value])
-        if names_subgraphs(field.name):
+        if _names_subgraphs(field.name):
             return SymbolAttr(name_of(value))
         if field.target and field.kind is Kind.SCALAR:
             value = cases(field.target).get(value, value)
@@ -144,7 +146,7 @@ def carried_record(
         if name not in fields:
             raise ModelError(f"{table} has no field '{name}'")
         value = _option(fields[name], given)
-        if names_subgraphs(name):
+        if _names_subgraphs(name):
             value = list(map(index_of, value)) if isinstance(value, list) else index_of(value)
         record[name] = value
     return record

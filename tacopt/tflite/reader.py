@@ -2,7 +2,6 @@
 
 import mmap
 from collections.abc import Sequence
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from tacopt import files
@@ -10,12 +9,12 @@ from tacopt.dialects import func
 from tacopt.ir import UNIT, FileLocation, Operation, StringAttr
 from tacopt.tflite import interface
 from tacopt.tflite.archive import read_archive
+from tacopt.tflite.calls import Callee, member_of_cycle
 from tacopt.tflite.constants import External
-from tacopt.tflite.decoding import Decoder, ModelError, item, within
+from tacopt.tflite.decoding import Decoder
+from tacopt.tflite.errors import ModelError, item, within
 from tacopt.tflite.names import Names
 from tacopt.tflite.notes import StoredModel
-from tacopt.tflite.operator_reader import Callee
-from tacopt.tflite.options import names_subgraphs
 from tacopt.tflite.schema import IDENTIFIER, SCHEMA_VERSION, Record
 from tacopt.tflite.subgraph_reader import Source, SubgraphReader
 
@@ -133,17 +132,19 @@ def _read_functions(
         with within(f"subgraph {index}"):
             readers.append(SubgraphReader(record, source))
     names = _function_names(subgraphs, has_several_entries=len(signatures) > 1)
-    callees = [Callee(name, reader.signature) for name, reader in zip(names, readers)]
-    called = _called_subgraphs(subgraphs)
+    callees = [Callee(at, names[at], reader.signature) for at, reader in enumerate(readers)]
     functions = []
-    for index, (record, reader) in enumerate(zip(subgraphs, readers)):
+    for index, reader in enumerate(readers):
         with within(f"subgraph {index}"):
-            functions.append(function := reader.function(names[index], callees))
+            functions.append(reader.function(names[index], callees))
+    called = _called_functions(functions)
+    for index, (function, record) in enumerate(zip(functions, subgraphs)):
         # One that nothing calls stays public: an application or a custom op may know its index.
-        if index in called and index and index not in exported:
+        if names[index] in called and index and index not in exported:
             function.set("sym_visibility", "private")
             continue
-        sides = {s: [reader.tensors[at].name for at in record[s] or ()] for s in interface.SIDES}
+        tensors = readers[index].tensors
+        sides = {side: [tensors[at].name for at in record[side] or ()] for side in interface.SIDES}
         interface.set_tensor_names(function, sides)
         if index in exported:
             interface.set_signatures(function, exported[index])
@@ -159,16 +160,13 @@ def _function_names(subgraphs: Sequence[Record], *, has_several_entries: bool) -
     return [wanted[0], *map(names.fresh, wanted[1:])]
 
 
-def _called_subgraphs(subgraphs: Sequence[Record]) -> set[int]:
-    calls: dict[int, list[int]] = {index: [] for index in range(len(subgraphs))}
-    for index, subgraph in enumerate(subgraphs):
-        for operator in subgraph["operators"] or ():
-            options = operator["builtin_options"] or operator["builtin_options_2"] or {}
-            for name, value in options.items():
-                if value is not None and names_subgraphs(name):
-                    calls[index] += value if isinstance(value, tuple) else [value]
-    try:
-        TopologicalSorter(calls).prepare()
-    except CycleError as error:
-        raise ModelError(f"subgraph {error.args[1][0]} calls itself, in a cycle") from None
+def _called_functions(functions: Sequence[Operation]) -> set[str]:
+    calls = {
+        func.name_of(function): [
+            name for op in function.walk() for name in func.referenced_symbols(op)
+        ]
+        for function in functions
+    }
+    if (member := member_of_cycle(calls)) is not None:
+        raise ModelError(f"subgraph {member!r} is in a cycle of subgraphs that call each other")
     return {callee for callees in calls.values() for callee in callees}

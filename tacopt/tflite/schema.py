@@ -15,6 +15,8 @@ Record = dict[str, Any]
 
 IDENTIFIER = b"TFL3"
 SCHEMA_VERSION = 3
+#: The index that stands for a tensor that is left out.
+ABSENT = -1
 
 #: The binding does not say which enumeration a field belongs to.
 _ENUMERATIONS = {

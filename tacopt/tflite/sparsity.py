@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tacopt.ir import Attribute, OpaqueAttr
 from tacopt.ir.types import joined
-from tacopt.tflite.decoding import ModelError
+from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Record, cases, numbers
 
 _LIST = r"\[([\d,]*)\]"

@@ -1,6 +1,7 @@
 """A subgraph's record to a function."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from tacopt.dialects import func, spec_of
@@ -20,7 +21,9 @@ from tacopt.ir import (
     fuse,
 )
 from tacopt.tflite import constants
-from tacopt.tflite.decoding import Decoder, ModelError, item, within
+from tacopt.tflite.calls import Callee
+from tacopt.tflite.decoding import Decoder
+from tacopt.tflite.errors import ModelError, item, within
 from tacopt.tflite.notes import (
     StoredOperator,
     StoredShape,
@@ -29,7 +32,6 @@ from tacopt.tflite.notes import (
     fingerprint,
 )
 from tacopt.tflite.operator_reader import (
-    Callee,
     Operator,
     builtin_name,
     carry_operator,
@@ -37,10 +39,12 @@ from tacopt.tflite.operator_reader import (
     read_operator,
     table_spec,
 )
-from tacopt.tflite.schema import Record
+from tacopt.tflite.options import legacy_shape
+from tacopt.tflite.schema import ABSENT, Record
 from tacopt.tflite.tensor_types import read_type
 
-ABSENT = -1
+#: Operators whose second input holds weights, which the real importer gives a narrow range.
+_WITH_WEIGHTS = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "PRELU", "TRANSPOSE_CONV"}
 
 
 class Source(NamedTuple):
@@ -64,7 +68,8 @@ class SubgraphReader:
         self._computed = {*self._inputs}
         for operator in self._operators:
             self._computed.update(operator["outputs"] or (), operator["intermediates"] or ())
-        self.tensors = tuple(map(self._read_tensor, range(len(record["tensors"] or ()))))
+        self._general_operands = self._find_general_operands()
+        self.tensors = tuple(starmap(self._read_tensor, enumerate(record["tensors"] or ())))
         self.signature = FunctionType(self._types(self._inputs), self._types(self._outputs))
         self._block = Block()
         self._values: dict[int, Value] = {}
@@ -84,20 +89,27 @@ class SubgraphReader:
         function.add_note(StoredSubgraph(self._record, self.tensors, unused))
         return function
 
-    def _read_tensor(self, index: int) -> StoredTensor:
-        record = self._record["tensors"][index]
+    def _find_general_operands(self) -> set[int]:
+        """The tensors that some operator takes as anything but its weights."""
+        found: set[int] = set()
+        for operator in self._operators:
+            code = item(self._source.codes, operator["opcode_index"], "operator code")
+            inputs = operator["inputs"] or ()
+            found.update(inputs[:1], inputs[2 if builtin_name(code) in _WITH_WEIGHTS else 1 :])
+        return found
+
+    def _read_tensor(self, index: int, record: Record) -> StoredTensor:
+        buffer = record["buffer"]
         try:
-            data = (
-                item(self._source.buffers, record["buffer"], "buffer") if record["buffer"] else None
-            )
-            constant = index not in self._computed
+            data = item(self._source.buffers, buffer, "buffer") if buffer else None
+            constant = index not in self._computed and min(record["shape"] or [0]) >= 0
             if not constant and constants.detail_tensors(record):
                 raise ModelError("only a constant can have its scales in other tensors")
-            if constant and not data and min(record["shape"] or [0]) < 0:
-                constant = False
-            return StoredTensor(index, record, read_type(record, constant=constant), data)
+            narrow = constant and index not in self._general_operands
+            type = read_type(record, constant=constant, narrow=narrow)
         except ModelError as error:
             raise ModelError(f"tensor {index}: {error}") from None
+        return StoredTensor(index, record, type, data)
 
     def _types(self, indices: Sequence[int]) -> tuple[Type, ...]:
         return tuple([item(self.tensors, index, "tensor").type for index in indices])
@@ -184,12 +196,6 @@ class SubgraphReader:
         if spec and missing and all(is_optional(spec, position) for position in missing):
             return operands + [self._value(ABSENT)] * len(missing)
         return operands
-
-
-def legacy_shape(options: Record | None) -> tuple[int, ...]:
-    """The shape in the options of an old RESHAPE, where [0] stands for a scalar."""
-    shape = (options or {}).get("new_shape") or ()
-    return () if shape == (0,) else shape
 
 
 def _location(tensors: Sequence[StoredTensor]) -> Location:

@@ -19,10 +19,9 @@ from tacopt.ir import (
     Storage,
     TensorType,
     Type,
-    shapes_agree,
 )
 from tacopt.limits import MAX_ELEMENTS, MAX_RANK
-from tacopt.tflite.decoding import ModelError
+from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Record, cases, numbers
 
 _WIDTHS = (2, 4, 8, 16, 32, 64)
@@ -66,14 +65,15 @@ def code_of(element: Type) -> int:
     return code
 
 
-def read_type(record: Record, *, constant: bool) -> TensorType:
+def read_type(record: Record, *, constant: bool, narrow: bool = False) -> TensorType:
+    """`narrow` says that 8-bit values leave out the lowest one, as weights do."""
     element, shape = element_of(record["type"]), _read_shape(record, constant)
     if element is VARIANT_TYPE and record.get("variant_tensors"):
         parts = (read_type(part, constant=False) for part in record["variant_tensors"])
         element = NamedType(VARIANT_TYPE.name, tuple(parts))
     parameters = record.get("quantization")
     if isinstance(element, IntegerType) and element is not I1 and _is_affine(parameters):
-        element = _read_quantization(record["quantization"], element, shape, constant)
+        element = _read_quantization(record["quantization"], element, shape, narrow)
     return TensorType(shape, element, None)
 
 
@@ -99,7 +99,7 @@ def _is_affine(parameters: Record | None) -> bool:
 
 
 def _read_quantization(
-    parameters: Record, stored: IntegerType, shape: Shape | None, constant: bool
+    parameters: Record, stored: IntegerType, shape: Shape | None, narrow: bool
 ) -> QuantizedType:
     scales, zero_points = parameters["scale"], parameters["zero_point"]
     if len(zero_points) == 1:
@@ -109,7 +109,7 @@ def _read_quantization(
     if not math.isfinite(sum(scales)):
         raise ModelError("its scale is not a finite number")
     storage = Storage.of(stored.width, signed=stored.signedness != "u")
-    if constant and stored.width == 8:  # The real importer takes all weights to be narrow.
+    if narrow and stored.width == 8:
         storage = storage.limited_to((storage.range[0] + 1, storage.range[1]))
     if len(scales) == 1:
         return QuantizedType(storage, F32, scales, zero_points)
@@ -120,8 +120,8 @@ def _read_quantization(
     return QuantizedType(storage, F32, scales, zero_points, axis)
 
 
-def tensor_record(type: Type, stored_shape: Shape | None = None) -> Record:
-    """A tensor of `type`. Its dynamic dimensions start at `stored_shape`, or else at 1."""
+def tensor_record(type: Type) -> Record:
+    """A tensor of `type`, whose dynamic dimensions start at 1."""
     if not isinstance(type, TensorType):
         raise ModelError(f"a .tflite file holds only tensors, not {type}")
     shape, element = type.shape or (), type.element
@@ -129,9 +129,7 @@ def tensor_record(type: Type, stored_shape: Shape | None = None) -> Record:
         raise ModelError(f"a dimension of {type} does not fit in 32 bits")
     record = {"shape": shape, "type": code_of(element), "has_rank": type.shape is not None}
     if DYNAMIC in shape:
-        fits = stored_shape is not None and shapes_agree(stored_shape, shape)
-        record["shape"] = stored_shape if fits else tuple(map(abs, shape))
-        record["shape_signature"] = shape
+        record |= {"shape": tuple(map(abs, shape)), "shape_signature": shape}
     if isinstance(element, NamedType) and element.name == VARIANT_TYPE.name:
         record["variant_tensors"] = [_variant_record(part) for part in element.parameters or ()]
     record["quantization"] = _quantization_record(element)

@@ -1,22 +1,25 @@
 """A module to a `.tflite` file."""
 
 import struct
-from collections.abc import Callable, Sequence
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Callable, Mapping, Sequence
 from typing import BinaryIO
 
 from tacopt.dialects import func
 from tacopt.ir import DictAttr, Operation, StringAttr, op_error
 from tacopt.tflite import interface
 from tacopt.tflite.archive import archive_bytes
-from tacopt.tflite.buffers import MOST_INLINE_BYTES
+from tacopt.tflite.buffers import MOST_INLINE_BYTES, BufferTable
+from tacopt.tflite.calls import Callee, member_of_cycle
+from tacopt.tflite.constants import External
 from tacopt.tflite.encoding import Encoder
 from tacopt.tflite.losses import INDEXED_METADATA, lost_in_text
 from tacopt.tflite.names import Names
 from tacopt.tflite.normal_form import NormalForm
 from tacopt.tflite.notes import StoredModel, StoredSubgraph
+from tacopt.tflite.operator_writer import Code
 from tacopt.tflite.schema import IDENTIFIER, SCHEMA_VERSION, Record
-from tacopt.tflite.subgraph_writer import Destination, SubgraphWriter
+from tacopt.tflite.subgraph_writer import SubgraphWriter
+from tacopt.tflite.tensor_table import Store
 
 __all__ = ["lost_in_text", "write_model"]
 
@@ -52,40 +55,54 @@ def write_model(
 def _model_record(
     module: Operation, functions: Sequence[Operation], warn: Callable[[str], None]
 ) -> tuple[Record, list[list[Operation]]]:
-    stored = module.note(StoredModel)
+    stored, store = module.note(StoredModel), Store(_taken_names(functions))
     indices = {func.name_of(function): index for index, function in enumerate(functions)}
-    destination = Destination(indices, _taken_names(functions))
-    writers = [SubgraphWriter(function, destination) for function in functions]
-    subgraphs = [writer.record() for writer in writers]
-    _refuse_recursion(functions, writers)
+    callees = {n: Callee(at, n, func.signature_of(functions[at])) for n, at in indices.items()}
+    codes: dict[Code, int] = {}
+    writers = [SubgraphWriter(function, store, codes, callees) for function in functions]
+    if (member := member_of_cycle(dict(enumerate(w.calls for w in writers)))) is not None:
+        raise op_error(functions[member], "calls itself, which a subgraph may not")
+    subgraphs = [writer.record for writer in writers]
 
     metadata = _metadata(module)
-    if stored and _keeps_indices(stored, functions, writers):
-        _restore_debug_indices(subgraphs, stored.record["subgraphs"])
+    before = stored.record["subgraphs"] if stored else ()
+    if [id(writer.unchanged_from) for writer in writers] == list(map(id, before)):
+        _restore_debug_indices(subgraphs, before)
     else:
-        for name in sorted(INDEXED_METADATA.intersection(dict(metadata))):
-            warn(f"dropped the metadata '{name}': it refers to ops or tensors by their old indices")
-        metadata = [entry for entry in metadata if entry[0] not in INDEXED_METADATA]
-    buffers = destination.buffers
-    is_large = buffers.size > MOST_INLINE_BYTES
-    if is_large and _BUFFER_LOCATION[0] not in dict(metadata):
-        metadata.append(_BUFFER_LOCATION)
+        metadata = _without_indexed(metadata, warn)
     description = module.get("tfl.description")
     model = {
         "version": SCHEMA_VERSION,
-        "operator_codes": [code.record() for code in destination.codes],
+        "operator_codes": [code.record() for code in codes],
         "subgraphs": subgraphs,
         "description": description if isinstance(description, str) else None,
-        "metadata": [{"name": n, "buffer": buffers.metadata(data)} for n, data in metadata] or None,
-        "metadata_buffer": list(map(buffers.metadata, stored.unnamed_metadata if stored else ()))
-        or None,
         "signature_defs": [
             interface.signature_record(signature, indices[name], subgraphs[indices[name]])
             for name, signature in _signatures(stored, functions)
         ],
+        **_buffer_fields(store.buffers, metadata, stored),
+        **_external_fields(store.externals),
+    }
+    return model, [writer.ops for writer in writers]
+
+
+def _without_indexed(metadata: Metadata, warn: Callable[[str], None]) -> Metadata:
+    for name in sorted(INDEXED_METADATA.intersection(dict(metadata))):
+        warn(f"dropped the metadata '{name}': it refers to ops or tensors by their old indices")
+    return [(name, data) for name, data in metadata if name not in INDEXED_METADATA]
+
+
+def _buffer_fields(buffers: BufferTable, metadata: Metadata, stored: StoredModel | None) -> Record:
+    is_large = buffers.size > MOST_INLINE_BYTES
+    if is_large and _BUFFER_LOCATION[0] not in dict(metadata):
+        metadata = [*metadata, _BUFFER_LOCATION]
+    named = [{"name": name, "buffer": buffers.metadata(data)} for name, data in metadata]
+    unnamed = [buffers.metadata(data) for data in stored.unnamed_metadata] if stored else []
+    return {
+        "metadata": named or None,
+        "metadata_buffer": unnamed or None,
         "buffers": buffers.records(by_offset=is_large or bool(stored and stored.by_offset)),
     }
-    return model | _external_fields(destination), [writer.ops for writer in writers]
 
 
 def _taken_names(functions: Sequence[Operation]) -> Names:
@@ -96,24 +113,6 @@ def _taken_names(functions: Sequence[Operation]) -> Names:
         if stored := function.note(StoredSubgraph):
             names.reserve(tensor.name for tensor in stored.tensors)
     return names
-
-
-def _refuse_recursion(functions: Sequence[Operation], writers: Sequence[SubgraphWriter]) -> None:
-    by_name = {func.name_of(function): function for function in functions}
-    try:
-        TopologicalSorter({name: w.callees for name, w in zip(by_name, writers)}).prepare()
-    except CycleError as error:
-        function = by_name[error.args[1][0]]
-        raise op_error(function, "calls itself, which a subgraph may not") from None
-
-
-def _keeps_indices(
-    stored: StoredModel, functions: Sequence[Operation], writers: Sequence[SubgraphWriter]
-) -> bool:
-    notes = [function.note(StoredSubgraph) for function in functions]
-    now = [id(note and note.record) for note in notes]
-    same_order = now == list(map(id, stored.record["subgraphs"]))
-    return same_order and all(writer.keeps_indices for writer in writers)
 
 
 def _restore_debug_indices(subgraphs: Sequence[Record], before: Sequence[Record]) -> None:
@@ -144,15 +143,15 @@ def _signatures(
     return before if same else listed
 
 
-def _external_fields(destination: Destination) -> Record:
-    if not destination.externals:
+def _external_fields(externals: Mapping[External, int]) -> Record:
+    if not externals:
         return {}
-    names = dict.fromkeys(external.group for external in destination.externals)
+    names = dict.fromkeys(external.group for external in externals)
     groups = {name: index for index, name in enumerate(names)}
     return {
         "external_buffer_groups": [{"name": name} for name in groups],
         "external_buffers": [
             external._asdict() | {"id": identifier, "group": groups[external.group]}
-            for external, identifier in destination.externals.items()
+            for external, identifier in externals.items()
         ],
     }
