@@ -7,10 +7,11 @@ says how it fails.
 from collections.abc import Callable
 from typing import Any, Literal
 
-from tacopt.dialects import is_absent, is_constant, setting, spec_of, tac
+from tacopt.dialects import is_absent, is_state, setting, spec_of, tac
 from tacopt.dialects.kinds import case_of
 from tacopt.ir import Attribute, Operation
 from tacopt.registry import Registry
+from tacopt.targets.tensors import is_fixed, type_name
 
 Condition = Callable[[Operation, Any], str | None]
 Scalar = bool | int | float | str
@@ -38,7 +39,7 @@ def constant_operands(op: Operation, positions: tuple[int, ...]) -> str | None:
     """The operands at these positions are constant, or absent."""
     names = spec_of(op).operands
     for position, operand in enumerate(op.operands):
-        if position in positions and not is_constant(operand) and not is_absent(operand):
+        if position in positions and not is_fixed(operand) and not is_absent(operand):
             return f"its {names[position] if names else f'operand {position}'} is not constant"
     return None
 
@@ -53,6 +54,29 @@ def attributes(op: Operation, allowed: dict[str, list[Scalar] | Scalar]) -> str 
     return None
 
 
-_BUILT_IN: list[Condition] = [never, inference_type, max_rank, constant_operands, attributes]
+def types(op: Operation, allowed: tuple[str, ...]) -> str | None:
+    """Every tensor that is computed at run time has one of these element types."""
+    for value in (*op.operands, *op.results):
+        if not is_fixed(value) and type_name(value.type) not in allowed:
+            return f"a tensor has type {type_name(value.type)}"
+    return None
+
+
+def ranks(op: Operation, allowed: dict[str, list[int]]) -> str | None:
+    """The operand at each position has one of these ranks."""
+    for position, wanted in allowed.items():
+        if (rank := op.operands[int(position)].type.rank) not in wanted:
+            return f"operand {position} has rank {rank}"
+    return None
+
+
+def stateless(op: Operation, applies: bool) -> str | None:
+    """No operand is a variable tensor."""
+    return "it has a variable tensor" if applies and any(map(is_state, op.operands)) else None
+
+
+_BUILT_IN: list[Condition] = [
+    never, inference_type, max_rank, constant_operands, attributes, types, ranks, stateless
+]  # fmt: skip
 
 CONDITIONS = Registry("condition", {condition.__name__: condition for condition in _BUILT_IN})

@@ -123,9 +123,16 @@ class Device:
         for rule in rules:
             # An unlisted op needs no further reason, unless a rule has something to say of it.
             speaks = listed or rule.table.fatal or op.name in rule.ops.included
-            if speaks and (found := rule.rejection(op)):
+            if speaks and not rule.table.miscomputes and (found := rule.rejection(op)):
                 return found
         return None if listed else Rejection("ops", f"{self.name} has no such op")
+
+    def hazard(self, op: Operation) -> Rejection | None:
+        """Why this device would compute `op` wrongly if it took it; None if it is not known to."""
+        for rule in self._about(op.name)[1]:
+            if rule.table.miscomputes and (found := rule.rejection(op)):
+                return found
+        return None
 
     def accepts(self, op: Operation) -> bool:
         return self.rejection(op) is None
