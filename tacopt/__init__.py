@@ -1,3 +1,31 @@
-"""Device placement and accelerator-aware rewriting for LiteRT models."""
+"""Device placement and accelerator-aware rewriting for LiteRT models.
+
+The names here, and those in `tacopt.extend`, are the public API. All else is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from tacopt.api.translation import run_tac as run_tac
+    from tacopt.errors import TacoptError as TacoptError
+    from tacopt.runtime.verify import Verification as Verification
+    from tacopt.runtime.verify import verify as verify
+
+#: Where each public name lives. It is imported on first use, so that commands start quickly.
+_HOMES = {
+    "TacoptError": "errors",
+    "Verification": "runtime.verify",
+    "run_tac": "api.translation",
+    "verify": "runtime.verify",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tacopt' has no attribute '{name}'")
+    return getattr(import_module(f"tacopt.{_HOMES[name]}"), name)

@@ -5,9 +5,12 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from tacopt.errors import TacoptError
-from tacopt.ir import CompileError
+from tacopt.files import read_text
+from tacopt.ir import CompileError, Diagnostic
 
 
 def run_command(program: str, body: Callable[[], int]) -> int:
@@ -20,7 +23,7 @@ def run_command(program: str, body: Callable[[], int]) -> int:
         status = body()
         sys.stdout.flush()
     except CompileError as error:
-        return _fail(str(error))
+        return _fail(error.diagnostic.render(_source_of(error.diagnostic)))
     except TacoptError as error:
         return _fail(f"{program}: error: {error}")
     except MemoryError:
@@ -36,6 +39,19 @@ def run_command(program: str, body: Callable[[], int]) -> int:
     finally:
         gc.freeze()
     return status
+
+
+def show_diagnostic(diagnostic: Diagnostic) -> None:
+    print(diagnostic.render(_source_of(diagnostic)), file=sys.stderr)
+
+
+def _source_of(diagnostic: Diagnostic) -> dict[str, list[str]]:
+    """The lines of the text file that an error points into, if it can be read again."""
+    where = diagnostic.location.in_file()
+    if where and where.line and diagnostic.severity == "error" and Path(where.file).is_file():
+        with suppress(TacoptError):
+            return {where.file: read_text(where.file).split("\n")}
+    return {}
 
 
 def _fail(message: str) -> int:

@@ -15,6 +15,7 @@ _BUILT_IN = {
     "cse": "cse:EliminateCommonSubexpressions",
     "inline": "inline:Inline",
     "symbol-dce": "symbol_dce:EliminateDeadSymbols",
+    "tac-legalize-tf": "legalize_tf:LegalizeTf",
     "tac-lower": "lower:Lower",
     "tf-device-assignment-by-func-attr": "tf_device_assignment:AssignDevicesByFunction",
     "tf-simple-device-assignment": "tf_device_assignment:AssignDefaultDevice",

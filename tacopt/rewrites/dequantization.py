@@ -81,6 +81,15 @@ def _can_quantize(value: Value) -> bool:
     return quantization is None or (quantization.is_per_tensor and quantization.bits in (8, 16))
 
 
+def has_quantized_work(function: Operation) -> bool:
+    """Whether computing in float would change the results of `function`."""
+    return any(
+        _is_quantized_work(op)
+        or (op.name == "tfl.dequantize" and op.operands[0].defined_by("tfl.quantize"))
+        for op in function.walk()
+    )
+
+
 def can_compute_in_float(function: Operation) -> bool:
     return all(_has_float_kernel(op) for op in function.walk() if _is_quantized_work(op))
 
