@@ -13,6 +13,10 @@ MAX_ATTRIBUTE_PARTS = 2**22
 MAX_INLINED_OPS = 2**20
 #: Bytes of a constant that folding may create, beyond the bytes of the constants it replaces.
 MAX_FOLD_GROWTH = 2**22
+#: Bytes that a sparse constant may take once it is dense.
+MAX_DENSIFY_GROWTH = 2**28
+#: Ops that unrolling one loop may add.
+MAX_UNROLLED_OPS = 2**13
 #: Bytes that a splat constant may be expanded to.
 MAX_EXPANDED_BYTES = 2**32
 #: Bytes that the zip appended to a model may unpack to.

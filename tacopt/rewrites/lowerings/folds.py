@@ -1,0 +1,184 @@
+"""Computing ahead of time what depends only on constants and on shapes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tacopt.dialects import dense_of
+from tacopt.ir import DYNAMIC, Operation, QuantizedType, Type, Value
+from tacopt.limits import MAX_DENSIFY_GROWTH, MAX_FOLD_GROWTH
+from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.evaluation import ARITHMETIC, MOVES, PADS, Array, data_positions, evaluate
+from tacopt.rewrites.lowering import Declined, Exactness, lowering, require
+from tacopt.rewrites.operands import constant_array, producer, shape_of, static_shape
+from tacopt.rewrites.partial_values import known_entries, partial_value
+from tacopt.rewrites.sparse import densified
+
+#: These only look at the elements that they give, so they can take from a splat of any size.
+_VIEWS = ("tfl.slice", "tfl.strided_slice")
+
+
+def _arrays(op: Operation, constants: Sequence[Value], elements: Sequence[Type]) -> list[Array]:
+    """The elements of `constants`, if results of `elements` in their place are small enough."""
+    held = {value: dense_of(value) for value in constants}
+    require(all(held.values()), "an operand is not constant")
+    require(all(map(_fits_numpy, (*elements, *(v.type for v in held)))), "it holds no numbers")
+    made = 0
+    for result, element in zip(op.results, elements):
+        static_shape(result)
+        made += result.type.with_element(element).byte_size or 0
+    for value, dense in held.items():
+        stored = len(dense.data) if dense else 0
+        unfolded = (value.type.byte_size or 0) - stored
+        require(op.name in _VIEWS or unfolded <= MAX_FOLD_GROWTH, "a splat is too large to expand")
+        made -= stored if _serves_only(value, op) else 0
+    require(made <= MAX_FOLD_GROWTH, f"the model would grow by over {MAX_FOLD_GROWTH} bytes")
+    return [constant_array(value, "operand") for value in constants]
+
+
+def _fits_numpy(type: Type) -> bool:
+    if type.is_float:
+        return str(type.element) in ("f16", "f32", "f64")
+    return (type.is_integer or bool(type.quantization)) and type.bits in (1, 4, 8, 16, 32, 64)
+
+
+def _serves_only(constant: Value, op: Operation) -> bool:
+    return all(
+        user is op or (user.name == "tfl.dequantize" and user.result.users == [op])
+        for user, _ in constant.uses
+    )
+
+
+def _checked(op: Operation, arrays: list[Array]) -> list[Array]:
+    shapes = [array.shape for array in arrays]
+    require(shapes == [type.shape for type in op.result_types], f"it gives shapes {shapes}")
+    return arrays
+
+
+def _fold(op: Operation, build: Builder) -> list[Value]:
+    elements = [type.element for type in op.result_types]
+    results = _checked(op, evaluate(op, _arrays(op, op.operands, elements)))
+    return list(map(build.constant, results, elements))
+
+
+@lowering(tuple(ARITHMETIC), Exactness.ROUNDING)
+def fold_arithmetic(op: Operation, build: Builder) -> list[Value]:
+    """f(constants) = constant"""
+    return _fold(op, build)
+
+
+@lowering((*MOVES, *PADS), Exactness.BITWISE)
+def fold_movement(op: Operation, build: Builder) -> list[Value]:
+    """move(constants) = constant"""
+    require(all(map(dense_of, op.operands)), "an operand is not constant")
+    types = [*op.result_types, *(op.operands[at].type for at in data_positions(op))]
+    require(len(set(map(_meaning, types))) == 1, "it changes the quantization")
+    return _fold(op, build)
+
+
+def _meaning(type: Type) -> Type:
+    """The element type without limits, which are only a promise about the stored integers."""
+    if quantization := type.quantization:
+        return replace(quantization, storage=quantization.storage.limited_to(None))
+    return type.element
+
+
+@lowering(tuple(MOVES), Exactness.BITWISE)
+def move_stored_weights(op: Operation, build: Builder) -> list[Value]:
+    """move(dequantize(constant)) = dequantize(constant)"""
+    operands, data = list(op.operands), data_positions(op)
+    for position in data:
+        (operands[position],) = producer(operands[position], "tfl.dequantize").operands
+    element, *others = {operands[position].type.element: None for position in data}
+    require(not others, "the constants are stored in different ways")
+    arrays = _arrays(op, operands, [element] * len(op.results))
+    results = _checked(op, evaluate(op, arrays))
+    elements = [element] * len(results)
+    if (quantization := element.quantization) and not quantization.is_per_tensor:
+        require(quantization.axis is not None, "it is quantized in blocks")
+        for position in data:
+            arrays[position] = _positions(arrays[position].shape, quantization.axis or 0)
+        elements = [_rescaled(quantization, channels) for channels in evaluate(op, arrays)]
+    return [
+        build.op("tfl.dequantize", build.constant(array, element), like=result)
+        for array, element, result in zip(results, elements, op.results)
+    ]
+
+
+def _positions(shape: tuple[int, ...], axis: int) -> Array:
+    """Each element's index along `axis`."""
+    return np.broadcast_to(np.indices(shape, np.int32, sparse=True)[axis], shape)
+
+
+def _rescaled(quantization: QuantizedType, channels: Array) -> QuantizedType:
+    """The type for elements that came from `channels`, if those still lie along one axis."""
+    require(channels.size, "the result is empty")
+    varying = [axis for axis in range(channels.ndim) if np.diff(channels, axis=axis).any()]
+    require(len(varying) <= 1, "its scales would not lie along one axis")
+    line = channels[tuple(slice(None if at in varying else 1) for at in range(channels.ndim))]
+    return replace(
+        quantization,
+        scales=tuple(quantization.scales[channel] for channel in line.flat),
+        zero_points=tuple(quantization.zero_points[channel] for channel in line.flat),
+        axis=varying[0] if varying else None,
+    )
+
+
+@lowering("tfl.densify", Exactness.BITWISE)
+def fold_densify(op: Operation, build: Builder) -> Value:
+    """densify(sparse constant) = constant"""
+    sparse = producer(op.operands[0], "tfl.pseudo_sparse_const", "tfl.pseudo_sparse_qconst")
+    type, shape = op.result.type, static_shape(op.result)
+    require(_fits_numpy(type) and type.bits == sparse.result.type.bits, "it holds no numbers")
+    require((type.byte_size or 0) <= MAX_DENSIFY_GROWTH, f"it is over {MAX_DENSIFY_GROWTH} bytes")
+    return build.constant(densified(sparse, shape), type.element)
+
+
+@lowering("tfl.shape tfl.rank tfl.zeros_like", Exactness.BITWISE)
+def fold_shape(op: Operation, build: Builder) -> Value:
+    """shape(x) = constant, and likewise rank(x) and zeros_like(x)"""
+    (value,), type = op.operands, op.result.type
+    require(_fits_numpy(type) and not type.quantization, f"it gives {type.element}")
+    if op.name == "tfl.rank":
+        return build.constant(len(shape_of(value)), type.element)
+    if op.name == "tfl.shape":
+        require(max(static_shape(value), default=0) < 2 ** (type.bits - 1), "a size does not fit")
+        return build.constant(static_shape(value), type.element)
+    require((value.type.byte_size or 0) <= MAX_FOLD_GROWTH, "the constant would be too large")
+    return build.constant(np.broadcast_to(0, static_shape(value)), type.element)
+
+
+@lowering(
+    "tfl.strided_slice tfl.slice tfl.gather tfl.unpack tfl.split tfl.split_v", Exactness.BITWISE
+)
+def fold_fixed_dimensions(op: Operation, build: Builder) -> list[Value]:
+    """shape(x)[fixed dimensions] = constant"""
+    values, progress = [], False
+    for result in op.results:
+        numbers, known = partial_value(result)
+        is_fixed = bool(known.all() and result.uses)
+        values.append(build.constant(numbers, result.type.element) if is_fixed else None)
+        progress |= is_fixed
+    require(progress, "it takes a dimension that is dynamic")
+    if None not in values:
+        return list(filter(None, values))
+    rest = build.add(op.clone()).results
+    return [value or other for value, other in zip(values, rest)]
+
+
+@lowering("tfl.reshape", Exactness.BITWISE)
+def fold_reshape_sizes(op: Operation, build: Builder) -> Value:
+    """reshape(x, [a, computed, b]) = reshape(x, [a, -1, b])"""
+    value, sizes = op.operands
+    require(not dense_of(sizes), "the shape is constant already")
+    entries = known_entries(sizes)
+    if entries is None:
+        raise Declined("the rank is not known")
+    shape = [DYNAMIC if entry is None else entry for entry in entries]
+    require(shape.count(DYNAMIC) <= 1, "more than one size is computed")
+    require(DYNAMIC not in shape or 0 not in shape, "the tensor is empty")
+    return build.op("tfl.reshape", value, build.integers(shape), like=op.result)
+
+
+FOLDS = (fold_arithmetic, fold_densify, fold_shape, fold_fixed_dimensions, fold_reshape_sizes)

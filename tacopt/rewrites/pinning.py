@@ -1,0 +1,111 @@
+"""Fixing the dynamic dimensions of a model's inputs."""
+
+from collections.abc import Mapping
+
+from tacopt.dialects import func
+from tacopt.dialects.shapes import ShapeError
+from tacopt.errors import TacoptError, unknown_name
+from tacopt.ir import DYNAMIC, Operation, Shape, TensorType, Value, op_error
+from tacopt.limits import MAX_RANK
+from tacopt.rewrites.call_tree import Pinned, is_plain
+from tacopt.rewrites.propagation import Propagation, set_shape
+from tacopt.tflite.interface import signatures_of, tensor_names
+from tacopt.tflite.notes import StoredModel, StoredShape
+
+
+def has_dynamic_inputs(module: Operation) -> bool:
+    """Whether `pin_shapes` would find a dimension to pin."""
+    return any(map(_is_resizable, _inputs(module)))
+
+
+def pin_shapes(module: Operation, shapes: Mapping[str, Shape], rest: bool) -> bool:
+    """Give the named inputs these shapes, and with `rest`, all others those stored in the file.
+
+    A name is a tensor's or a signature's. Says whether anything changed.
+    """
+    wanted = _resolve(module, shapes)
+    for value in filter(_is_resizable, _inputs(module)) if rest else ():
+        stored = value.note(StoredShape)
+        wanted.setdefault(
+            value, stored.shape if stored else tuple(map(abs, value.type.shape or ()))
+        )
+    wanted = {value: shape for value, shape in wanted.items() if shape != value.type.shape}
+    if not wanted:
+        return False
+    for value, shape in wanted.items():
+        _pin(value, shape)
+    propagation = Propagation(module, _refuse)
+    propagation.run()
+    propagation.finish()
+    return True
+
+
+def _entry_points(module: Operation) -> list[Operation]:
+    return [op for op in module.body if is_plain(op) and func.is_public(op)]
+
+
+def _inputs(module: Operation) -> list[Value]:
+    return [value for function in _entry_points(module) for value in function.body.arguments]
+
+
+def _is_resizable(value: Value) -> bool:
+    return DYNAMIC in (value.type.shape or ())
+
+
+def _inputs_by_name(module: Operation) -> dict[str, list[Value]]:
+    model, named = module.note(StoredModel), {}
+    for function in _entry_points(module):
+        pairs = [(name, at) for at, name in enumerate(tensor_names(function, "inputs") or ())]
+        signatures = signatures_of(function)
+        # Attributes hold the names of a function's first signature only.
+        signatures += (
+            s for f, s in (model.signatures if model else ()) if f == func.name_of(function)
+        )
+        pairs += (pair for signature in signatures for pair in signature.inputs)
+        for name, position in pairs or [
+            (f"arg{a.index}", a.index) for a in function.body.arguments
+        ]:
+            named[name] = [*named.get(name, ()), function.body.arguments[position]]
+    named.pop("", None)
+    return named
+
+
+def _resolve(module: Operation, shapes: Mapping[str, Shape]) -> dict[Value, Shape]:
+    named = _inputs_by_name(module) if shapes else {}
+    wanted: dict[Value, Shape] = {}
+    for name, sizes in shapes.items():
+        if name not in named:
+            raise TacoptError(unknown_name("input", name, named))
+        shape = tuple(sizes)
+        for value in named[name]:
+            if problem := _mismatch(value, shape):
+                raise TacoptError(f"input '{name}' cannot have the shape {list(shape)}: {problem}")
+            if wanted.setdefault(value, shape) != shape:
+                raise TacoptError(f"input '{name}' is given two shapes, under two of its names")
+    return wanted
+
+
+def _mismatch(value: Value, shape: Shape) -> str | None:
+    declared = value.type.shape
+    if not isinstance(value.type, TensorType):
+        return "it is not a tensor"
+    if not all(0 < size < 2**31 for size in shape) or len(shape) > MAX_RANK:
+        return f"there can be up to {MAX_RANK} sizes, each from 1 to {2**31 - 1}"
+    if declared is not None and len(declared) != len(shape):
+        return f"it has {len(declared)} dimensions, as in {value.type}"
+    for axis, (size, fixed) in enumerate(zip(shape, declared or ())):
+        if fixed not in (size, DYNAMIC):
+            return f"dimension {axis} is fixed at {fixed} in the model"
+    return None
+
+
+def _pin(value: Value, shape: Shape) -> None:
+    function = value.block.parent_op if value.block else None
+    assert function is not None
+    set_shape(value, shape)
+    value.drop_note(StoredShape)
+    function.add_note(Pinned())
+
+
+def _refuse(op: Operation, error: ShapeError) -> None:
+    raise op_error(op, f"cannot take the pinned shapes: {error}")
