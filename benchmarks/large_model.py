@@ -16,6 +16,8 @@ from pathlib import Path
 from tacopt.text import parse
 from tacopt.tflite.writer import write_model
 
+#: A disk's speed varies, so each command's best time counts.
+ROUNDS = 3
 WIDTH = 4096
 LAYER_BYTES = 4 * WIDTH * WIDTH
 
@@ -37,8 +39,9 @@ def generate(path: Path, layers: int) -> None:
         write_model(parse("\n".join([*lines, f"return %x{layers} : {row} }}"])), stream, print)
 
 
-def measure(*command: str | Path) -> tuple[float, int]:
+def measure(output: Path, *command: str | Path) -> tuple[float, int]:
     """A command's seconds, and its peak anonymous memory in bytes, sampled every 5 ms."""
+    output.unlink(missing_ok=True)
     subprocess.run(["sync"], check=True)
     start, peak = time.perf_counter(), 0
     with subprocess.Popen(command) as process:
@@ -60,12 +63,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=options.directory) as directory:
         model, output = Path(directory, "model.tflite"), Path(directory, "output.tflite")
         generate(model, -(-int(options.gigabytes * 1e9) // LAYER_BYTES))
-        copying, _ = measure("cp", "--reflink=never", model, output)
-        output.unlink()
-        converting, peak = measure(translate, model, "-o", output)
+        copies, conversions = [], []
+        for _ in range(ROUNDS):
+            copies.append(measure(output, "cp", "--reflink=never", model, output))
+            conversions.append(measure(output, translate, model, "-o", output))
         if not filecmp.cmp(model, output, shallow=False):
             sys.exit("the converted model differs from the generated one")
         print(f"model: {model.stat().st_size / 1e9:.2f} GB")
+    (copying, _), (converting, _) = min(copies), min(conversions)
+    peak = max(memory for _, memory in conversions)
     print(f"cp: {copying:.2f} s")
     print(f"tac-translate: {converting:.2f} s, {converting / copying:.2f} times cp")
     print(f"peak anonymous memory: {peak / 1e6:.0f} MB")

@@ -119,7 +119,7 @@ def detail_tensors(record: Record) -> list[int]:
 def read_constant(stored: StoredTensor, tensors: Sequence[StoredTensor]) -> Operation:
     type, record = stored.type, stored.record
     if sparsity := record["sparsity"]:
-        packed = type.with_shape([stored_count(sparsity)])
+        packed = type.with_shape([stored_count(sparsity, type.shape or ())])
         compressed = read_elements(packed, stored.data or memoryview(b""))
         s_param = sparsity_attribute(sparsity)
         op = _constant(

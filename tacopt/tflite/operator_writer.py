@@ -69,7 +69,7 @@ def written_operands(op: Operation) -> Sequence[Value]:
         shape = shape_constant(legacy_shape(stored.record["builtin_options"]))
         return operands[:1] if dense_of(operands[1]) == shape.attributes["value"] else operands
     if not stored and op.name == "tfl.transpose_conv":
-        least -= 1
+        least -= 1  # A fourth input, even an absent one, needs a later version.
     while len(operands) > least and is_absent(operands[-1]):
         operands.pop()
     return operands

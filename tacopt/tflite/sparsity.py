@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tacopt.ir import Attribute, OpaqueAttr
+from tacopt.ir import Attribute, OpaqueAttr, Shape
 from tacopt.ir.types import joined
 from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Record, cases, numbers
@@ -21,17 +21,40 @@ def values_of(dimension: Record, name: str) -> Sequence[int]:
     return (dimension.get(name) or {}).get("values") or ()
 
 
-def stored_count(sparsity: Record) -> int:
-    """How many elements the buffer holds."""
-    count = 1
-    for dimension in sparsity["dim_metadata"] or ():
-        if dimension["format"] == numbers("DimensionType")["DENSE"]:
-            count *= dimension["dense_size"]
-        else:
-            count = len(values_of(dimension, "array_indices"))
-        if not 0 <= count < 2**63 or dimension["format"] not in cases("DimensionType"):
-            raise ModelError("its sparsity parameters are not valid")
+def stored_count(sparsity: Record, shape: Shape) -> int:
+    """How many elements the buffer holds, after checking that each has a place in `shape`."""
+    count, dimensions = 1, sparsity["dim_metadata"] or ()
+    for dimension, size in zip(dimensions, _traversed_sizes(sparsity, shape)):
+        format = cases("DimensionType").get(dimension["format"])
+        if format == "DENSE" and dimension["dense_size"] == size:
+            count *= size
+            continue
+        segments, indices = (values_of(dimension, f"array_{n}") for n in ("segments", "indices"))
+        _require(format == "SPARSE_CSR" and dimension["dense_size"] >= 0)
+        _require(len(segments) == count + 1 and sorted(segments) == list(segments))
+        _require((segments[0], segments[-1]) == (0, len(indices)))
+        _require(not indices or (min(indices) >= 0 and max(indices) < size))
+        count = len(indices)
     return count
+
+
+def _traversed_sizes(sparsity: Record, shape: Shape) -> list[int]:
+    """The tensor's axes, counted in blocks, and those within a block, in the order of storage."""
+    order, blocked = sparsity["traversal_order"] or (), sparsity["block_map"] or ()
+    dimensions, sizes = sparsity["dim_metadata"] or (), list(shape)
+    _require(len(blocked) <= len(shape) and len(dimensions) == len(order) > 0)
+    _require(sorted(order) == list(range(len(shape) + len(blocked))))
+    for axis in blocked:
+        block = dimensions[order.index(len(sizes))]["dense_size"]
+        _require(0 <= axis < len(shape) and block > 0)
+        sizes[axis] //= block
+        sizes.append(block)
+    return [sizes[axis] for axis in order]
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ModelError("its sparsity parameters do not fit its shape")
 
 
 def sparsity_attribute(sparsity: Record) -> OpaqueAttr:

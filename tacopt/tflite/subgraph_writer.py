@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tacopt.dialects import func, spec_of
+from tacopt.dialects import func, is_absent, spec_of
 from tacopt.ir import Operation
 from tacopt.tflite import operator_writer
 from tacopt.tflite.calls import Callee
@@ -40,6 +40,8 @@ class SubgraphWriter:
 
     def _subgraph(self, function: Operation) -> Record:
         with blaming(function):
+            if any(map(is_absent, (*function.body.arguments, *function.body.terminator.operands))):
+                raise ModelError("its arguments and results must be tensors, not none")
             inputs = list(map(self._tensors.of, function.body.arguments))
             operators = list(map(self._operator, self.ops))
             outputs = list(map(self._tensors.of, function.body.terminator.operands))

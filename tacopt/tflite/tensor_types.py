@@ -115,9 +115,13 @@ def _read_quantization(
         return QuantizedType(storage, F32, scales, zero_points)
     # Old converters give a bias the axis of its weights.
     axis = 0 if shape and len(shape) == 1 else parameters["quantized_dimension"]
-    if axis < 0 or (shape is not None and shape[axis : axis + 1] not in [(len(scales),), (-1,)]):
-        raise ModelError(f"its {len(scales)} scales do not fit axis {axis} of its shape")
+    _check_axis(len(scales), axis, shape)
     return QuantizedType(storage, F32, scales, zero_points, axis)
+
+
+def _check_axis(scales: int, axis: int, shape: Shape | None) -> None:
+    if axis < 0 or (shape is not None and shape[axis : axis + 1] not in [(scales,), (DYNAMIC,)]):
+        raise ModelError(f"its {scales} scales do not fit axis {axis} of its shape")
 
 
 def tensor_record(type: Type) -> Record:
@@ -132,6 +136,8 @@ def tensor_record(type: Type) -> Record:
         record |= {"shape": tuple(map(abs, shape)), "shape_signature": shape}
     if isinstance(element, NamedType) and element.name == VARIANT_TYPE.name:
         record["variant_tensors"] = [_variant_record(part) for part in element.parameters or ()]
+    if (affine := type.quantization) and affine.axis is not None and len(affine.scales) > 1:
+        _check_axis(len(affine.scales), affine.axis, type.shape)
     record["quantization"] = _quantization_record(element)
     return record
 

@@ -24,6 +24,7 @@ from support.tflite_files import (
 )
 
 from tacopt.dialects import dense_of, has_side_effects, is_state
+from tacopt.errors import TacoptError
 from tacopt.tflite.notes import StoredShape
 from tacopt.tflite.writer import lost_in_text
 
@@ -187,6 +188,24 @@ def test_a_variable_is_state():
 def test_sparse_weights_run_after_text():
     (dense,) = run_model(write(through_text(read(pack(sparse())))), [])
     assert dense.tolist() == [[0, 0, 1], [2, 0, 0]]
+
+
+def test_sparse_blocks():
+    def dense(size):
+        return schema.DimensionMetadataT(0, size)
+
+    def file(column):
+        segments, indices = schema.Int32VectorT([0, 1]), schema.Int32VectorT([column])
+        blocks = schema.DimensionMetadataT(1, 0, 1, segments, 1, indices)
+        made = sparse()
+        weights, result = made.subgraphs[0].tensors
+        weights.shape = result.shape = [1, 4]
+        weights.sparsity = schema.SparsityParametersT([0, 1, 2], [1], [dense(1), blocks, dense(2)])
+        return pack(made)
+
+    assert run_model(write(through_text(read(file(1)))), [])[0].tolist() == [[0, 0, 1, 2]]
+    with pytest.raises(TacoptError, match="sparsity parameters do not fit"):
+        read(file(2))
 
 
 def test_an_old_reshape_has_a_shape_operand_only_in_the_ir():

@@ -178,7 +178,8 @@ def test_metadata_with_indices_is_dropped_after_a_rewrite():
 def test_unmarked_state_is_a_variable_for_each_use():
     M = "tensor<1x1xf32>"
     step = f""""tfl.svdf"(%x, %k, %k, %none, %k)
-        {{fused_activation_function = "NONE", rank = 1 : i32}} : ({M}, {M}, {M}, none, {M}) -> {M}"""
+        {{fused_activation_function = "NONE", rank = 1 : i32}}
+        : ({M}, {M}, {M}, none, {M}) -> {M}"""
     data = compile_mlir(f"""
     func.func @main(%x: {M}) -> ({M}, {M}) {{
       %k = arith.constant dense<2.0> : {M}
@@ -229,6 +230,10 @@ def test_quantization_by_blocks():
         (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<2xi7>', "no element type i7"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> f32', "only tensors"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<3000000000xf32>', "32 bits"),
+        (
+            f'%r = "tfl.cast"(%x) : ({T}) -> tensor<3x!quant.uniform<i8:f32:0, {{1.0, 2.0}}>>',
+            "axis",
+        ),
         ('"tfl.call_once"() {session_init_function = "f"} : () -> ()', "no function 'f'"),
         ('"tfl.call_once"() {session_init_function = "main"} : () -> ()', "must have 0 inputs"),
         (f'%r = "tf.While"(%x) {{cond = @main, body = @main}} : ({T}) -> {T}', "calls itself"),
