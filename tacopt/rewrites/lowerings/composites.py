@@ -1,0 +1,161 @@
+"""Ops that stand for a short formula, spelled out."""
+
+from functools import reduce
+
+import numpy as np
+
+from tacopt.dialects import setting
+from tacopt.dialects.shapes.rules import product
+from tacopt.ir import DYNAMIC, F32, I32, Operation, Value
+from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.lowering import Exactness, lowering, require
+from tacopt.rewrites.lowerings.gathers import reversed_along
+from tacopt.rewrites.operands import constant_integers, shape_of
+
+#: The kernel of L2_NORMALIZATION divides by no less than this.
+_SMALLEST_NORM = 1e-6
+
+
+def as_float(value: Value, build: Builder) -> Value:
+    """The real numbers that a float32 or 8-bit quantized tensor holds."""
+    if value.type.element is F32:
+        return value
+    quantization = value.type.quantization
+    require(quantization and quantization.bits == 8, "it is neither float32 nor 8-bit quantized")
+    require(quantization and quantization.is_per_tensor, "it is quantized per axis")
+    return build.op("tfl.dequantize", value, element=F32)
+
+
+def as_result(real: Value, build: Builder) -> Value:
+    """Real numbers in the root's shape and type. Quantizing only here rounds only once."""
+    result = build.root.result
+    if result.type.element is not F32:
+        require(result.type.quantization and result.type.bits == 8, "the result is not 8-bit")
+        real = build.op("tfl.quantize", real, element=result.type.element)
+    return build.reshape(real, shape_of(result))
+
+
+def along_width(value: Value, axis_operand: Value, build: Builder) -> Value:
+    """`value` at rank 4, with the given axis as axis 2."""
+    shape, (axis, *_) = shape_of(value), constant_integers(axis_operand, "axis")
+    require(-len(shape) <= axis < len(shape), "the axis is out of range")
+    axis %= len(shape)
+    require(shape[axis] != DYNAMIC and 0 not in shape, "the axis is dynamic, or the tensor empty")
+    return build.reshape(value, (1, product(shape[:axis]), shape[axis], product(shape[axis + 1 :])))
+
+
+def _rows(value: Value, build: Builder) -> Value:
+    """`value` in float, with its last axis kept, at a rank from 2 to 4."""
+    shape = shape_of(value)
+    require(shape and 0 not in shape, "it is a scalar, or empty")
+    if not 2 <= len(shape) <= 4:
+        value = build.reshape(value, (product(shape[:-1]), shape[-1]))
+    return as_float(value, build)
+
+
+def _along_rows(name: str, rows: Value, build: Builder) -> Value:
+    return build.op(name, rows, build.integers([len(shape_of(rows)) - 1]), keep_dims=True)
+
+
+def _below_maximum(rows: Value, build: Builder) -> Value:
+    return build.op("tfl.sub", rows, _along_rows("tfl.reduce_max", rows, build))
+
+
+@lowering("tfl.log_softmax", Exactness.ROUNDING)
+def log_softmax_as_formula(op: Operation, build: Builder) -> Value:
+    """log_softmax(x) = d - log(sum(exp(d))), where d = x - max(x)"""
+    shifted = _below_maximum(_rows(op.operands[0], build), build)
+    total = _along_rows("tfl.sum", build.op("tfl.exp", shifted), build)
+    return as_result(build.op("tfl.sub", shifted, build.op("tfl.log", total)), build)
+
+
+@lowering("tfl.softmax", Exactness.ROUNDING)
+def softmax_without_beta(op: Operation, build: Builder) -> Value:
+    """softmax(x, beta) = softmax((x - max(x)) * beta, 1)"""
+    beta = op.get("beta")
+    require(beta != 1, "beta is already 1")
+    require(0 < beta < np.inf, "beta is not a positive number")
+    # Scaling first would round away the differences between large logits, or overflow.
+    shifted = _below_maximum(_rows(op.operands[0], build), build)
+    scaled = build.op("tfl.mul", shifted, build.constant(beta, F32))
+    return as_result(build.op("tfl.softmax", scaled, beta=1.0), build)
+
+
+@lowering("tfl.softmax", Exactness.BITWISE)
+def softmax_of_matrix(op: Operation, build: Builder) -> Value:
+    """softmax(vector) = reshape(softmax(matrix of one row))"""
+    shape = shape_of(op.operands[0])
+    require(len(shape) == 1, "it is not a vector")
+    return build.reshape(build.again(op, build.reshape(op.operands[0], (1, *shape))), shape)
+
+
+@lowering("tfl.l2_normalization", Exactness.ROUNDING)
+def l2_normalization_as_formula(op: Operation, build: Builder) -> Value:
+    """l2_normalization(x) = x / max(sqrt(sum(x * x)), 1e-6)"""
+    (value,) = op.operands
+    require(op.get("fused_activation_function") == "NONE", "the kernel has no activations")
+    rows = _rows(value, build)
+    # The quantized kernels only guard against zero, and any other norm is at least one step.
+    scales = value.type.quantization.scales if value.type.quantization else ()
+    smallest = build.constant(min((_SMALLEST_NORM, *scales)), F32)
+    norm = build.op("tfl.sqrt", _along_rows("tfl.sum", build.op("tfl.square", rows), build))
+    return as_result(build.op("tfl.div", rows, build.op("tfl.maximum", norm, smallest)), build)
+
+
+@lowering("tfl.local_response_normalization", Exactness.ROUNDING)
+def response_normalization_as_formula(op: Operation, build: Builder) -> Value:
+    """local_response_normalization(x) = x * (bias + alpha * sum of nearby x * x) ^ -beta"""
+    (image,) = op.operands
+    shape, radius = shape_of(image), op.get("radius")
+    require(image.type.element is F32 and len(shape) == 4, "it is not a float32 image")
+    require(radius >= 0 and shape[3] > 0, "the radius or the depth is not valid")
+    require(op.get("bias") > 0 and op.get("alpha") >= 0, "the base may not be positive")
+    # With the channels laid along the width, a convolution adds up each one's neighbours.
+    squares = build.reshape(build.op("tfl.square", image), (1, product(shape[:3]), shape[3], 1))
+    window = np.full((1, 1, 2 * min(radius, shape[3] - 1) + 1, 1), op.get("alpha"))
+    weights, bias = build.constant(window, F32), build.constant([op.get("bias")], F32)
+    base = build.op(
+        "tfl.depthwise_conv_2d", squares, weights, bias, padding="SAME", depth_multiplier=1
+    )
+    factor = build.op("tfl.pow", build.reshape(base, shape), build.constant(-op.get("beta"), F32))
+    return build.op("tfl.mul", image, factor)
+
+
+@lowering("tfl.add_n", Exactness.ROUNDING)
+def add_n_as_adds(op: Operation, build: Builder) -> Value:
+    """add_n(a, b, c, ...) = (a + b) + c + ..."""
+    require(op.result.type.element in (F32, I32), "it is neither float32 nor int32")
+    require(len(op.operands) > 1, "the kernel needs two operands or more")
+    return reduce(lambda total, term: build.op("tfl.add", total, term), op.operands)
+
+
+@lowering("tfl.arg_min", Exactness.BITWISE)
+def arg_min_as_arg_max(op: Operation, build: Builder) -> Value:
+    """arg_min(x) = arg_max(-x), or arg_max(-1 - x) for integers, which cannot overflow"""
+    values, axis = op.operands
+    if values.type.is_integer:
+        require(values.type.element is I32 or values.type.bits <= 8, "there is no such kernel")
+        if values.type.element is not I32:
+            values = build.op("tfl.cast", values, element=I32)
+        flipped = build.op("tfl.sub", build.integers(-1), values)
+    else:
+        flipped = build.op("tfl.neg", as_float(values, build))
+    return build.op("tfl.arg_max", flipped, axis, like=op.result)
+
+
+@lowering("tfl.cumsum", Exactness.ROUNDING)
+def cumsum_as_plain_cumsum(op: Operation, build: Builder) -> Value:
+    """cumsum(x, reverse, exclusive) = cumsum of x reversed or shifted by one, reversed back"""
+    value, axis_operand = op.operands
+    reverse, exclusive = setting(op, "reverse"), setting(op, "exclusive")
+    require(reverse or exclusive, "it is already plain")
+    require(value.type.element is F32, "it is not float32")
+    terms = along_width(value, axis_operand, build)
+    size = shape_of(terms)[2]
+    order = np.arange(size)[:: -1 if reverse else 1]
+    if exclusive:  # Subtracting each term from its sum instead would lose small sums.
+        terms = build.op("tfl.pad", terms, build.integers([[0, 0], [0, 0], [0, 1], [0, 0]]))
+        order = np.array([size, *order[:-1]])
+    terms = build.op("tfl.gather", terms, build.integers(order), axis=2)
+    sums = build.op("tfl.cumsum", terms, build.integers(2))
+    return build.reshape(reversed_along(sums, 2, build) if reverse else sums, shape_of(value))

@@ -1,0 +1,128 @@
+"""Matrix products in their plainest forms: a run-time matrix first, and nothing implied."""
+
+import math
+
+from tacopt.dialects import is_absent, is_constant, setting
+from tacopt.dialects.shapes.rules import product, quotient
+from tacopt.ir import F32, Operation, Shape, Value
+from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.lowering import Exactness, lowering, require
+from tacopt.rewrites.operands import constant_array, shape_of, static_shape
+
+#: A constant is repeated to no more than this many elements.
+_MOST_REPEATED = 2**20
+
+
+def _is_fixed(value: Value) -> bool:
+    """Whether `value` is a constant, perhaps stored in a narrower type."""
+    widening = value.defined_by("tfl.dequantize")
+    return is_constant(widening.operands[0] if widening else value)
+
+
+def _layer_operands(op: Operation) -> tuple[Value, Value, Value]:
+    require(len(op.results) == 1 and op.get("weights_format") == "DEFAULT", "weights are shuffled")
+    value, weights, bias = op.operands
+    return value, weights, bias
+
+
+def _as_rows(value: Value, weights: Value, build: Builder) -> Value:
+    depth = shape_of(weights)[1]
+    require(depth > 0, "the depth is dynamic, or zero")
+    return build.reshape(value, (quotient(product(shape_of(value)), depth), depth))
+
+
+def _transposed(matrices: Value, build: Builder) -> Value:
+    *batch, rows, columns = range(len(shape_of(matrices)))
+    return build.op("tfl.transpose", matrices, build.integers([*batch, columns, rows]))
+
+
+@lowering("tfl.fully_connected", Exactness.BITWISE)
+def fully_connected_on_rows(op: Operation, build: Builder) -> Value:
+    """fully_connected(x, w) = reshape(fully_connected(x as rows of the depth of w, w))"""
+    value, weights, bias = _layer_operands(op)
+    shape = shape_of(value)
+    is_plain = 2 <= len(shape) <= 4 and shape[-1] == shape_of(weights)[1]
+    require(not is_plain, "the input already consists of rows")
+    result = build.again(op, _as_rows(value, weights, build), weights, bias, keep_num_dims=False)
+    return build.reshape(result, shape_of(op.result))
+
+
+@lowering("tfl.fully_connected", Exactness.ROUNDING)
+def fully_connected_then_bias(op: Operation, build: Builder) -> Value:
+    """fully_connected(x, w, b) = fully_connected(x, w) + b, where w or b is not constant"""
+    value, weights, bias = _layer_operands(op)
+    require(not is_absent(bias), "it has no bias")
+    require(not (_is_fixed(weights) and _is_fixed(bias)), "the weights and the bias are constant")
+    require(op.result.type.element is F32, "the sum would be quantized twice")
+    activation = op.get("fused_activation_function")
+    unbiased = build.again(op, value, weights, build.absent(), fused_activation_function="NONE")
+    if not _is_fixed(bias):
+        bias = build.reshape(bias, (*[1] * (len(shape_of(unbiased)) - 1), shape_of(weights)[0]))
+    return build.op("tfl.add", unbiased, bias, fused_activation_function=activation)
+
+
+@lowering("tfl.fully_connected", Exactness.ROUNDING)
+def fully_connected_swapped(op: Operation, build: Builder) -> Value:
+    """fully_connected(constant, w) = transpose(fully_connected(w, constant))"""
+    value, weights, bias = _layer_operands(op)
+    require(_is_fixed(value) and not _is_fixed(weights), "the input is not the only constant")
+    require(is_absent(bias), "it has a bias")
+    require(value.type.element is weights.type.element is F32, "it is not float32")
+    swapped = build.again(op, weights, _as_rows(value, weights, build), bias, keep_num_dims=False)
+    return build.reshape(_transposed(swapped, build), shape_of(op.result))
+
+
+@lowering("tfl.batch_matmul", Exactness.ROUNDING)
+def matmul_swapped(op: Operation, build: Builder) -> Value:
+    """batch_matmul(constant, y) = transpose(batch_matmul(transpose(y), transpose(constant)))"""
+    left, right = op.operands
+    require(_is_fixed(left) and not _is_fixed(right), "the first operand is not the only constant")
+    _require_alike(left, right)
+    rows = right if setting(op, "adj_y") else _transposed(right, build)
+    swapped = build.again(op, rows, left, adj_x=False, adj_y=not setting(op, "adj_x"))
+    return _transposed(swapped, build)
+
+
+def _require_alike(left: Value, right: Value) -> None:
+    require(left.type.is_float == right.type.is_float, "only one operand is quantized")
+    for operand in (left, right):
+        quantization = operand.type.quantization
+        require(not quantization or quantization.is_per_tensor, "it is quantized per axis")
+        require(operand.type.bits >= 8, "its elements are not whole bytes")
+
+
+def _repeated(matrices: Value, own: Shape, batch: Shape, build: Builder) -> Value:
+    """`matrices`, whose batch is `own`, with one for each element of `batch`, at rank 4."""
+    matrix = shape_of(matrices)[-2:]
+    if own != batch and is_constant(matrices):
+        require(math.prod((*batch, *matrix)) <= _MOST_REPEATED, "the constant would be too large")
+        stored = constant_array(matrices, "operand").reshape(*own, *matrix)
+        for axis, (size, wanted) in enumerate(zip(own, batch)):
+            stored = stored.repeat(wanted // size, axis)
+        matrices = build.constant(stored, matrices.type.element)
+    elif own != batch:
+        flat = build.reshape(matrices, (*[1] * (3 - len(own)), *own, math.prod(matrix)))
+        multiples = [*[1] * (3 - len(own)), *(b // a for a, b in zip(own, batch)), 1]
+        matrices = build.op("tfl.tile", flat, build.integers(multiples))
+    return build.reshape(matrices, (1, math.prod(batch), *matrix))
+
+
+@lowering("tfl.batch_matmul", Exactness.ROUNDING)
+def matmul_with_equal_batches(op: Operation, build: Builder) -> Value:
+    """batch_matmul(x, y) = reshape(batch_matmul(x, y at rank 4, repeated to one batch size))"""
+    left, right = op.operands
+    *batch, _, _ = result = static_shape(op.result)
+    require(0 not in static_shape(left) + static_shape(right), "an operand is empty")
+    is_plain = shape_of(left)[:-2] == shape_of(right)[:-2] and len(result) <= 4
+    require(not is_plain, "the batches are already equal")
+    _require_alike(left, right)
+    ours, theirs = ((*[1] * len(batch), *shape_of(x))[-len(result) : -2] for x in (left, right))
+    # Where one right matrix serves neighbouring left ones, stacking those saves repeating it.
+    kept = len(batch)
+    while kept and theirs[kept - 1] == 1 and not setting(op, "adj_x"):
+        kept -= 1
+    rows, depth = shape_of(left)[-2:]
+    left = build.reshape(left, (*ours[:kept], math.prod(ours[kept:]) * rows, depth))
+    left = _repeated(left, ours[:kept], result[:kept], build)
+    right = _repeated(right, theirs[:kept], result[:kept], build)
+    return build.reshape(build.again(op, left, right), result)
