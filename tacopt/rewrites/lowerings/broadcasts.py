@@ -1,0 +1,137 @@
+"""Elementwise ops with all operands at rank 4, and broadcasts as tiles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tacopt.dialects import OPS
+from tacopt.dialects.shapes.rules import broadcast, product, replaced
+from tacopt.ir import DYNAMIC, Operation, Shape, Value
+from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.lowering import Exactness, lowering, require
+from tacopt.rewrites.movements import require_movable, tiled
+from tacopt.rewrites.operands import constant_array, constant_integers, shape_of
+from tacopt.rewrites.regrouping import (
+    Grouping,
+    changed,
+    grouped,
+    like_weights,
+    reshaped,
+    result_shape,
+    weights_of,
+)
+
+_ELEMENTWISE = [name for name, spec in OPS.items() if spec.elementwise and name.startswith("tfl.")]
+_BROADCASTING = [name for name in _ELEMENTWISE if OPS[name].broadcasts]
+
+#: The most elements that weights may grow to, when they are repeated to save a broadcast.
+_MOST_REPEATED_WEIGHTS = 1 << 20
+
+
+def at_rank(shape: Shape, rank: int) -> Shape:
+    return (1,) * (rank - len(shape)) + shape
+
+
+def stretched(value: Value, shape: Shape, build: Builder) -> Value:
+    """`value` repeated along its dimensions of 1, so as to have `shape`."""
+    before = at_rank(shape_of(value), len(shape))
+    if before == shape:
+        return reshaped(value, shape, build)
+    multiples = [1 if old == new else new for old, new in zip(before, shape)]
+    known = all(old == new or (old == 1 and new > 0) for old, new in zip(before, shape))
+    require(known, "it broadcasts along a dynamic or empty dimension")
+    value = reshaped(value, before, build)
+    weights = weights_of(value)
+    if weights is None:
+        require_movable(value)
+        return tiled(value, multiples, build)
+    quantization = weights.type.quantization
+    require(not quantization or quantization.is_per_tensor, "it is quantized per axis")
+    require(product(shape) <= _MOST_REPEATED_WEIGHTS, "the constant would grow too large")
+    repeated = np.broadcast_to(constant_array(weights, "weights"), shape)
+    return like_weights(build.constant(repeated, weights.type.element), value, build)
+
+
+def _broadcast_grouping(shapes: Sequence[Shape]) -> Grouping:
+    """Merge neighbouring axes along which the same operands are repeated."""
+    whole = broadcast(*shapes)
+    columns = list(zip(*(shape for shape in shapes if product(shape) != 1)))
+    # A dynamic size may turn out to be 1 in one operand alone, so its axis merges with no other.
+    roles = [
+        None if size == 1 else axis if DYNAMIC in sizes else tuple(n == 1 for n in sizes)
+        for axis, (size, sizes) in enumerate(zip(whole, columns))
+    ]
+    return grouped(whole, roles)
+
+
+def _least_stretch(shapes: Sequence[Shape]) -> tuple[int, Shape]:
+    """The operand that stays smallest if it is repeated along one more axis, and its new shape."""
+    whole = broadcast(*shapes)
+    choices = [
+        (position, replaced(shape, axis, size))
+        for position, shape in enumerate(shapes)
+        for axis, size in enumerate(whole)
+        if shape[axis] == 1 and size > 1 and product(shape) != 1
+    ]
+    require(choices, "too many dimensions are dynamic")
+    return min(choices, key=lambda choice: abs(np.prod(choice[1], dtype=float)))
+
+
+def _at_rank_4(operands: Sequence[Value], rank: int, build: Builder) -> list[Value]:
+    shapes = [at_rank(shape_of(operand), rank) for operand in operands]
+    constants = [position for position, operand in enumerate(operands) if weights_of(operand)]
+    require(len(constants) < len(operands), "every operand is constant")
+    while True:
+        grouping = _broadcast_grouping(shapes)
+        # Accelerators give constants no batch.
+        if grouping.fits([a for a in range(rank) if any(shapes[i][a] != 1 for i in constants)]):
+            break
+        position, shape = _least_stretch(shapes)
+        shapes[position] = shape
+    return [
+        reshaped(_grown(operand, shape, build), grouping.shape(shape), build)
+        for operand, shape in zip(operands, shapes)
+    ]
+
+
+def _grown(value: Value, shape: Shape, build: Builder) -> Value:
+    """Like `stretched`, but leading dimensions of 1 are not worth a reshape."""
+    is_enough = at_rank(shape_of(value), len(shape)) == shape
+    return value if is_enough else stretched(value, shape, build)
+
+
+@lowering(_ELEMENTWISE, Exactness.BITWISE)
+def regroup_elementwise(op: Operation, build: Builder) -> Value:
+    """f(x, y) = reshape(f(x, y) with every operand at rank 4)"""
+    shape = result_shape(op)
+    operands = _at_rank_4(op.operands, len(shape), build)
+    return changed(op, build.reshape(build.again(op, *operands), shape))
+
+
+@lowering(_BROADCASTING, Exactness.BITWISE)
+def broadcast_operands(op: Operation, build: Builder) -> Value:
+    """f(x, y) = f(tile(x), tile(y)), with operands of one shape"""
+    shape = result_shape(op)
+    return changed(op, build.again(op, *(stretched(each, shape, build) for each in op.operands)))
+
+
+@lowering("tfl.select", Exactness.BITWISE)
+def select_as_select_v2(op: Operation, build: Builder) -> Value:
+    """select(c, x, y) = select_v2(c, x, y), where a vector c picks whole rows"""
+    condition, *choices = op.operands
+    shape = shape_of(condition)
+    rows = reshaped(condition, shape + (1,) * (len(result_shape(op)) - len(shape)), build)
+    return build.op("tfl.select_v2", rows, *choices)
+
+
+@lowering("tfl.broadcast_to", Exactness.BITWISE)
+def broadcast_to_as_tile(op: Operation, build: Builder) -> Value:
+    """broadcast_to(x, shape) = tile(x)"""
+    return stretched(op.operands[0], result_shape(op), build)
+
+
+@lowering("tfl.tile", Exactness.BITWISE)
+def regroup_tile(op: Operation, build: Builder) -> Value:
+    """tile(x) = reshape(tile(x) at rank 4), in steps if many axes grow"""
+    value, multiples = op.operands
+    return changed(op, tiled(value, constant_integers(multiples, "multiples"), build))

@@ -1,0 +1,42 @@
+"""Slices with any masks, strides and rank, as plain ones of rank 4."""
+
+from tacopt.dialects.shapes.slicing import WHOLE, strided_axes
+from tacopt.ir import DYNAMIC, Operation, Value
+from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.lowering import Exactness, lowering, require
+from tacopt.rewrites.movements import picked, sliced
+from tacopt.rewrites.operands import constant_integers, shape_of
+from tacopt.rewrites.regrouping import changed, result_shape
+
+
+def _is_whole(taken: slice) -> bool:
+    return taken in (WHOLE, slice(0, None, 1))
+
+
+@lowering("tfl.strided_slice", Exactness.BITWISE)
+def strided_slice_without_masks(op: Operation, build: Builder) -> Value:
+    """strided_slice(x) = reshape(slice(x) at rank 4), with a gather for a negative stride"""
+    value, shape = op.operands[0], result_shape(op)
+    ranges = {}
+    for axis, (taken, size) in enumerate(zip(strided_axes(op).slices, shape_of(value))):
+        if not _is_whole(taken):
+            require(size != DYNAMIC, "it cuts a dynamic dimension")
+            ranges[axis] = range(size)[taken]
+    falling = {axis: kept for axis, kept in ranges.items() if kept.step < 0 and len(kept) > 1}
+    value = sliced(value, {a: kept for a, kept in ranges.items() if a not in falling}, build)
+    for axis, kept in falling.items():
+        value = picked(value, axis, kept, build)
+    return changed(op, build.reshape(value, shape))
+
+
+@lowering("tfl.slice", Exactness.BITWISE)
+def regroup_slice(op: Operation, build: Builder) -> Value:
+    """slice(x) = reshape(slice(x) at rank 4), in steps if many axes are cut"""
+    value, begin, _ = op.operands
+    ranges = {}
+    for axis, (start, size) in enumerate(zip(constant_integers(begin, "start"), result_shape(op))):
+        if size != DYNAMIC:
+            ranges[axis] = range(start, start + size)
+        else:
+            require(start == 0, "it cuts a dynamic dimension")
+    return changed(op, sliced(value, ranges, build))
