@@ -31,6 +31,12 @@ class Bounds(NamedTuple):
         return max(-self.low, self.high)
 
 
+class StandsFor(NamedTuple):
+    """A note on an argument of a scratch function: the value that it will be replaced by."""
+
+    original: Value
+
+
 ANYTHING = Bounds(-math.inf, math.inf)
 
 Ask = Callable[[Value], Bounds]
@@ -75,6 +81,8 @@ def bounds_of(value: Value) -> Bounds:
 
 def _computed(value: Value, ask: Ask) -> Bounds:
     op, type = value.op, value.type
+    if op is None and (note := value.note(StandsFor)):
+        return ask(note.original)
     if (
         op is None
         or not (type.is_integer or type.element is F32)
