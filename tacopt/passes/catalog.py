@@ -17,6 +17,7 @@ _BUILT_IN = {
     "symbol-dce": "symbol_dce:EliminateDeadSymbols",
     "tac-legalize-tf": "legalize_tf:LegalizeTf",
     "tac-lower": "lower:Lower",
+    "tac-plan": "plan:Plan",
     "tf-device-assignment-by-func-attr": "tf_device_assignment:AssignDevicesByFunction",
     "tf-simple-device-assignment": "tf_device_assignment:AssignDefaultDevice",
     "tfl-compute-cost": "costs:ComputeCost",

@@ -1,0 +1,64 @@
+"""Ops that the user has tied to a device."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tacopt.dialects import is_compute, tac
+from tacopt.errors import TacoptError
+from tacopt.ir import Operation
+from tacopt.ir.operations import Inherited
+from tacopt.targets import Device, Target
+from tacopt.tflite.operators import tensor_name
+
+
+@dataclass(frozen=True)
+class Pin(Inherited):
+    """A pin, and the note on each op that it holds."""
+
+    #: As the user wrote it.
+    text: str
+    pattern: re.Pattern[str]
+    device: str
+
+    def matches(self, op: Operation) -> bool:
+        """The pattern is the op's name, as in `tfl.add` or `ADD`, or occurs in a result's name."""
+        short = op.name.removeprefix("tfl.")
+        if any(map(self.pattern.fullmatch, (op.name, short, short.upper()))):
+            return True
+        return any(self.pattern.search(name) for name in filter(None, map(tensor_name, op.results)))
+
+
+def parse_pin(text: str, target: Target, devices: Sequence[Device]) -> Pin:
+    pattern, _, name = text.rpartition("=")
+    if not pattern:
+        raise TacoptError(f"pin '{text}': expected PATTERN=DEVICE")
+    device = target.device(name)
+    if device not in devices:
+        raise TacoptError(f"pin '{text}': {device.name} is not among the chosen devices")
+    try:
+        return Pin(text, re.compile(pattern), device.name)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise TacoptError(f"pin '{text}': not a regular expression: {error}") from None
+
+
+def attach_pins(module: Operation, pins: Sequence[Pin]) -> list[Pin]:
+    """Note on each op the last pin that matches it, and return the pins that match none."""
+    unused = dict.fromkeys(pins)
+    for op in filter(is_compute, module.walk()) if pins else ():
+        for pin in (pin for pin in pins if pin.matches(op)):
+            op.add_note(pin)
+            unused.pop(pin, None)
+    return list(unused)
+
+
+def pinned_device(op: Operation) -> str | None:
+    """The device that a pin or a filter holds `op` to."""
+    if pin := op.note(Pin):
+        return pin.device
+    return tac.CPU if tac.SKIP in op.attributes else None
+
+
+def is_held_on_cpu(op: Operation) -> bool:
+    """Such an op is not rewritten either."""
+    return pinned_device(op) == tac.CPU

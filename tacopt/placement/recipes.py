@@ -1,0 +1,188 @@
+"""Finding out how ops that a device refuses could be lowered for it, without changing them.
+
+Ops are copied into a scratch function and lowered there. If the device then takes everything, the
+scratch function is a recipe, which the planner may or may not apply.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from tacopt.dialects import func, is_compute
+from tacopt.ir import Block, Operation, Value
+from tacopt.ir.operations import Inherited
+from tacopt.placement.delegation import is_weight
+from tacopt.placement.estimate import is_fixed
+from tacopt.rewrites.driver import apply, index_by_root, rewrite
+from tacopt.rewrites.lowering import Declined, Exactness, Lowering
+from tacopt.rewrites.lowerings.cleanup import CLEANUP
+from tacopt.targets import Device
+
+#: How often a group of ops that fails is tried again without those that spoiled it.
+_MOST_RETRIES = 8
+
+
+@dataclass(frozen=True)
+class Lowered(Inherited):
+    """On an op: the lowerings that it came from."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Origin(Inherited):
+    op: Operation
+
+
+def suits(device: Device, op: Operation) -> bool:
+    """Whether `device` takes `op`, and computes it correctly."""
+    return device.accepts(op) and not device.hazard(op)
+
+
+class Recipe:
+    """A copy of `ops`, to be lowered and then perhaps put in their place."""
+
+    def __init__(self, ops: Sequence[Operation]) -> None:
+        self.ops = ops
+        self.lowerings: list[str] = []
+        self._body = Block()
+        #: For each argument, an op and the position of the operand that it stands for.
+        self._inputs: list[tuple[Operation, int]] = []
+        self._fixed: dict[Value, Value] = {}
+        copies: dict[Value, Value] = {}
+        for op in ops:
+            self._copy(op, copies).add_note(_Origin(op))
+        members = set(ops)
+        results = (result for op in ops for result in op.results)
+        self._outputs = [v for v in results if any(user not in members for user, _ in v.uses)]
+        self._function = func.new_function("", self._body, [copies[v] for v in self._outputs])
+
+    def _copy(self, op: Operation, copies: dict[Value, Value]) -> Operation:
+        for position, operand in enumerate(op.operands):
+            if operand in copies:
+                continue
+            if operand.op and is_fixed(operand):
+                self._fixed[self._copy(operand.op, copies).result] = operand
+            else:
+                copies[operand] = self._body.add_argument(operand.type)
+                copies[operand].notes = operand.notes
+                self._inputs.append((op, position))
+        return self._body.append(op.clone(copies))
+
+    @property
+    def work(self) -> list[Operation]:
+        """The ops that would run."""
+        return [op for op in self._body if is_compute(op) and not is_weight(op)]
+
+    def begin_with(self, lowering: Lowering) -> None:
+        """Lower the last op in this way. Raises `Declined`."""
+        apply(lowering, self.work[-1])
+        self.lowerings.append(lowering.name)
+
+    def finish(self, device: Device, lowerings: Sequence[Lowering]) -> set[Operation]:
+        """Lower what the device refuses, and return the ops to blame for what it still does."""
+        self.lowerings += rewrite(
+            self._function,
+            [*CLEANUP, *lowerings],
+            lambda op, lowering: lowering in CLEANUP or not suits(device, op),
+        )
+        return {self._origin(op) for op in self.work if not suits(device, op)}
+
+    def _origin(self, op: Operation) -> Operation:
+        origin = op.note(_Origin)
+        return origin.op if origin else self.ops[0]
+
+    def apply(self) -> list[Operation]:
+        """Put each new op where the op that it came from stands, and return them."""
+        work = self.work
+        for argument, (op, position) in zip(self._body.arguments, self._inputs):
+            argument.replace_uses_with(op.operands[position])
+        for copy, original in self._fixed.items():
+            copy.replace_uses_with(original)
+        *body, end = self._body
+        for op in body:
+            anchor = self._origin(op) if op.operands else self.ops[0]
+            anchor.insert_before(op).drop_note(_Origin)
+        for op in work:
+            earlier = op.note(Lowered) or Lowered(())
+            op.add_note(Lowered(tuple(dict.fromkeys([*earlier.names, *self.lowerings]))))
+        for position, output in enumerate(self._outputs):
+            output.replace_uses_with(end.operands[position])
+        for op in (end, *reversed(self.ops)):
+            op.erase()
+        return work
+
+
+class RecipeSearch:
+    """Recipes for one device, with the lowerings that are exact up to rounding."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._lowerings = [each for each in device.lowerings if each.exactness < Exactness.LOSSY]
+        self._by_root = index_by_root([*self._lowerings, *CLEANUP])
+
+    def find(self, refused: Sequence[Operation]) -> list[Recipe]:
+        """Recipes for as many as possible of `refused`, which are in order. None overlap."""
+        refused = [op for op in refused if op.name in self._by_root and not op.regions]
+        alone = {op: self._cheapest(op) for op in refused}
+        recipes = [recipe for recipe in alone.values() if recipe]
+        # A tensor that the device cannot hold only goes away if the ops on both sides are lowered.
+        groups = list(connected([op for op in refused if not alone[op]], neighbours))
+        for _ in range(_MOST_RETRIES):
+            tried, groups = groups, []
+            for ops in (ops for ops in tried if len(ops) > 1):
+                recipe = Recipe(ops)
+                if blamed := recipe.finish(self._device, self._lowerings):
+                    groups += connected([op for op in ops if op not in blamed], neighbours)
+                else:
+                    recipes.append(recipe)
+        return recipes
+
+    def _cheapest(self, op: Operation) -> Recipe | None:
+        found, recipe = [], Recipe([op])
+        for lowering in self._by_root[op.name]:
+            try:
+                recipe.begin_with(lowering)
+            except Declined:
+                continue
+            if not recipe.finish(self._device, self._lowerings):
+                found.append(recipe)
+            recipe = Recipe([op])
+        return min(found, key=lambda each: sum(map(self._device.cost, each.work)), default=None)
+
+    def obstacles(self, op: Operation) -> list[str]:
+        """Why each of the device's lowerings for `op` does not help."""
+        reasons = []
+        for lowering in (each for each in self._lowerings if op.name in each.roots):
+            recipe = Recipe([op])
+            try:
+                recipe.begin_with(lowering)
+            except Declined as reason:
+                reasons.append(f"{lowering.name} declined: {reason}")
+                continue
+            recipe.finish(self._device, self._lowerings)
+            for left in [each for each in recipe.work if not suits(self._device, each)][:1]:
+                why = self._device.rejection(left) or self._device.hazard(left)
+                reasons.append(f"{lowering.name} would leave a {left.name}: {why and why.reason}")
+        return reasons
+
+
+def connected(
+    ops: Collection[Operation], neighbours: Callable[[Operation], Iterable[Operation]]
+) -> Iterator[list[Operation]]:
+    """The groups of `ops` that `neighbours` joins, each in the order of `ops`."""
+    places = {op: place for place, op in enumerate(ops)}
+    unseen = set(ops)
+    for start in ops:
+        group, pending = [], [start]
+        while pending:
+            if (op := pending.pop()) in unseen:
+                unseen.remove(op)
+                group.append(op)
+                pending += neighbours(op)
+        if group:
+            yield sorted(group, key=places.__getitem__)
+
+
+def neighbours(op: Operation) -> Iterable[Operation]:
+    yield from (operand.op for operand in op.operands if operand.op)
+    yield from (user for result in op.results for user, _ in result.uses)
