@@ -9,13 +9,23 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tacopt.api.conversion import Conversion as Conversion
+    from tacopt.api.conversion import convert as convert
+    from tacopt.api.planning import PlanOptions as PlanOptions
+    from tacopt.api.planning import plan as plan
     from tacopt.api.translation import run_tac as run_tac
     from tacopt.errors import TacoptError as TacoptError
+    from tacopt.report.plan import Plan as Plan
     from tacopt.runtime.verify import Verification as Verification
     from tacopt.runtime.verify import verify as verify
 
 #: Where each public name lives. It is imported on first use, so that commands start quickly.
 _HOMES = {
+    "Conversion": "api.conversion",
+    "convert": "api.conversion",
+    "PlanOptions": "api.planning",
+    "plan": "api.planning",
+    "Plan": "report.plan",
     "TacoptError": "errors",
     "Verification": "runtime.verify",
     "run_tac": "api.translation",

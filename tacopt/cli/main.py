@@ -11,6 +11,8 @@ from tacopt import __version__
 from tacopt.cli.entry import run_command
 
 COMMANDS = {
+    "plan": "say what the accelerator takes of a model, now and after conversion",
+    "convert": "rewrite a model so that the accelerator takes more, with the same outputs",
     "verify": "check that two models compute the same",
 }
 

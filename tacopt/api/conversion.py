@@ -1,0 +1,102 @@
+"""`tacopt.convert`."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from msgspec.structs import replace
+
+from tacopt import files
+from tacopt.api.model_files import refuse_terminal, write_flatbuffer, write_mlir
+from tacopt.api.planning import Job, PlanOptions
+from tacopt.errors import TacoptError
+from tacopt.ir import CompileError, Diagnostic, Handler, Operation
+from tacopt.report.plan import Plan
+from tacopt.tflite.reader import is_flatbuffer, map_file
+
+if TYPE_CHECKING:
+    from tacopt.runtime.verify import Verification
+
+
+@dataclass(frozen=True)
+class Conversion:
+    plan: Plan
+    #: None if verifying was turned off, or if the file was only copied.
+    verification: "Verification | None"
+
+
+def convert(
+    model: files.PathLike,
+    output: files.PathLike,
+    *,
+    verify: bool = True,
+    inputs: files.PathLike | None = None,
+    require_full: bool = False,
+    **options: Unpack[PlanOptions],
+) -> Conversion:
+    """Rewrite `model` for the accelerators and write it to `output`, a `.tflite` or `.mlir` file.
+
+    Raises `TacoptError`, having written nothing, if the outputs differ on seeded inputs or on those
+    in the `.npz` file `inputs`, or if `require_full` is not met. A model that cannot run here is
+    written, with a warning in the plan.
+    """
+    as_text = Path(output).suffix.lower() == ".mlir"
+    if not as_text:
+        refuse_terminal(output)
+    job = Job(model, options)
+    converted, plan = job.convert()
+    if require_full and plan.after.status != "full":
+        raise NotFullError(plan)
+    warnings: list[Diagnostic] = []
+    source = Path(model) if Path(model).is_file() and is_flatbuffer(map_file(model)) else None
+    verification = None
+    if verify and plan.changed:
+        verification = _verified(source or job.original, converted, inputs, job.name)
+    if as_text:
+        write_mlir(converted, output, warnings.append, locations=True, inline=True)
+    else:
+        _write(source if source and not plan.changed else converted, output, warnings.append)
+    notes = [each.message for each in warnings]
+    if verification and not verification.same:
+        notes.append(f"written, but not verified: {verification.reason}")
+    return Conversion(replace(plan, warnings=(*plan.warnings, *notes)), verification)
+
+
+class NotFullError(TacoptError):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(f"{plan.model} would not be wholly delegated; nothing was written")
+        self.plan = plan
+
+
+def _write(model: Path | Operation, path: files.PathLike, report: Handler) -> None:
+    with files.replacing(path) as stream:
+        if isinstance(model, Operation):
+            write_flatbuffer(model, stream, report)
+        else:
+            with model.open("rb") as original:
+                shutil.copyfileobj(original, stream)
+
+
+def _verified(
+    original: Path | Operation, converted: Operation, inputs: files.PathLike | None, name: str
+) -> "Verification":
+    from tacopt.runtime.compare import Verdict
+    from tacopt.runtime.verify import Verification, verify
+
+    with tempfile.TemporaryDirectory(prefix="tacopt-") as folder:
+        before, after = Path(folder, "original.tflite"), Path(folder, "converted.tflite")
+        if isinstance(original, Operation):
+            try:
+                _write(original, before, lambda _: None)
+            except CompileError as error:
+                reason = f"the original cannot be a flatbuffer: {error.diagnostic.message}"
+                return Verification(Verdict.NOT_VERIFIED, reason)
+        _write(converted, after, lambda _: None)
+        result = verify(original if isinstance(original, Path) else before, after, inputs=inputs)
+    if result.verdict == Verdict.DIFFERENT:
+        raise TacoptError(
+            f"{name}: the converted model differs, so nothing was written: {result.reason}"
+        )
+    return result

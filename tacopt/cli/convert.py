@@ -1,0 +1,50 @@
+"""`tacopt convert`: rewrite a model for the accelerator, verify it, and write it."""
+
+import argparse
+import sys
+
+from tacopt import files
+from tacopt.api.conversion import Conversion, NotFullError, convert
+from tacopt.cli.planning import add_plan_options, add_report_options, plan_options, report, working
+from tacopt.report.terminal import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, help="a .tflite or .mlir file")
+    add_plan_options(parser)
+    add_report_options(parser)
+    parser.add_argument("--no-verify", action="store_true", help="do not compare outputs first")
+    parser.add_argument(
+        "--inputs", metavar="FILE.npz", help="verify on these, not on seeded inputs"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    piped = arguments.output == files.STANDARD_STREAM
+    try:
+        with working("Converting"):
+            result = convert(
+                arguments.model,
+                arguments.output,
+                verify=not arguments.no_verify,
+                inputs=arguments.inputs,
+                require_full=arguments.require_full,
+                **plan_options(arguments),
+            )
+    except NotFullError as error:
+        report(error.plan, arguments, stderr=piped)
+        raise
+    report(result.plan, arguments, stderr=piped)
+    stream = sys.stderr if piped or arguments.json else sys.stdout
+    print(f"\nWrote {printable(arguments.output)}{_assurance(result)}", file=stream)
+    for note in result.verification.notes if result.verification else ():
+        print(f"note: {printable(note)}", file=stream)
+    return 0
+
+
+def _assurance(result: Conversion) -> str:
+    if not result.plan.changed:
+        return ", unchanged."
+    if result.verification and result.verification.same:
+        return f". Verified {result.verification.verdict}: {printable(result.verification.reason)}."
+    return ", not verified."

@@ -1,0 +1,109 @@
+"""Rewriting a model only if the stock runtime would then do better with it.
+
+The runtime ignores placements and makes partitions by its own rule. So each plan is tried on a
+copy, and judged by what that rule does with the copy.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tacopt.dialects import tac
+from tacopt.ir import Operation
+from tacopt.placement.delegation import Outcome, simulate
+from tacopt.placement.estimate import Estimate, estimate
+from tacopt.placement.pins import is_held_on_cpu, pinned_device
+from tacopt.placement.planner import Goal, place
+from tacopt.rewrites.simplify import simplify
+from tacopt.targets import Rejection
+
+#: One round can open the way for another. Real models settle in two.
+_MOST_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Version:
+    """A model, how it was come by, and what the stock runtime would make of it."""
+
+    module: Operation
+    goal: Goal
+    lowerings: tuple[str, ...] = ()
+    optimal: bool = True
+    gap: float = 0
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return simulate(self.module, self.goal.accelerators)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        partitions = [device for device, _ in self.outcome.partitions]
+        return estimate(self.outcome.devices, partitions, self.goal.target)
+
+    @cached_property
+    def hazards(self) -> dict[Operation, Rejection]:
+        """The delegated ops that their device is known to compute wrongly."""
+        devices = self.goal.target.devices
+        placed = self.outcome.devices.items()
+        return {op: found for op, name in placed if (found := devices[name].hazard(op))}
+
+    @property
+    def _rank(self) -> tuple[float, ...]:
+        """Lower is better."""
+        if self.outcome.cpu_ops is None:
+            return (math.inf,)
+        if self.goal.objective == "latency":
+            return (self.estimate.total,)
+        on_cpu = (op for op, device in self.outcome.devices.items() if device == tac.CPU)
+        return math.fsum(self.estimate.ops[op] for op in on_cpu), self.outcome.cpu_ops
+
+    def improves_on(self, other: "Version") -> bool:
+        before, after = other.outcome.cpu_ops, self.outcome.cpu_ops
+        strands_more = before is not None and after is not None and after > before
+        is_safe = len(self.hazards) <= len(other.hazards)
+        return is_safe and not strands_more and self._rank < other._rank
+
+    def simplified(self) -> "Version | None":
+        module = self.module.clone()
+        applied = simplify(module, is_held_on_cpu)
+        return (
+            replace(self, module=module, lowerings=(*self.lowerings, *applied)) if applied else None
+        )
+
+    def planned(self) -> "Version":
+        module = self.module.clone()
+        placement = place(module, self.goal)
+        return Version(
+            module if placement.lowerings else self.module,
+            self.goal,
+            (*self.lowerings, *placement.lowerings),
+            self.optimal and placement.optimal,
+            max(self.gap, placement.gap),
+        )
+
+
+def improve(start: Version) -> Version:
+    """The best version found, which is `start` if none is better. It cannot be improved again."""
+    best = start
+    if any(pinned_device(op) not in (None, tac.CPU) for op in start.module.walk()):
+        best = next(_candidates(start))  # Such a pin is met, whether or not that pays.
+    for _ in range(_MOST_ROUNDS if start.goal.accelerators else 0):
+        base = best
+        for candidate in _candidates(base) if best.outcome.status != "full" else ():
+            if candidate.module is not base.module and candidate.improves_on(best):
+                best = candidate
+            elif not candidate.optimal:
+                best = replace(best, optimal=False, gap=candidate.gap)
+            if best.outcome.status == "full":
+                break
+        if best.module is base.module:
+            break
+    return best
+
+
+def _candidates(base: Version) -> Iterator[Version]:
+    if simple := base.simplified():
+        yield simple.planned()
+        yield simple
+    yield base.planned()

@@ -1,0 +1,160 @@
+"""Working out what a plan has to say, from a model before and after."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+
+from tacopt.dialects import func, is_absent, spec_of, tac
+from tacopt.ir import Operation, Value
+from tacopt.placement.delegation import is_weight
+from tacopt.placement.estimate import estimate, is_fixed, op_cost
+from tacopt.placement.improvement import Version
+from tacopt.placement.planner import explain
+from tacopt.placement.recipes import Lowered, RecipeSearch, connected, neighbours
+from tacopt.report.plan import Blocker, Edge, PlannedOp, Verdict
+from tacopt.targets import Rejection
+from tacopt.targets.measures import arithmetic, likely_bytes
+from tacopt.tflite.operators import tensor_name
+
+
+def as_text(name: str | None) -> str:
+    """A name from a file, in which bytes that are not UTF-8 are shown as escapes."""
+    return (name or "").encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def op_label(op: Operation) -> str:
+    """What the runtime's own messages call an op."""
+    if op.name == "tfl.custom":
+        return as_text(f"CUSTOM {op.get('custom_code')}")
+    return as_text(op.name.rpartition(".")[2].upper())
+
+
+def first_tensor(op: Operation) -> str:
+    return as_text(tensor_name(op.results[0])) if op.results else ""
+
+
+def delegated_arithmetic(devices: Mapping[Operation, str]) -> float:
+    amounts = {op: arithmetic(op) for op in devices if not is_weight(op)}
+    delegated = sum(amount for op, amount in amounts.items() if devices[op] != tac.CPU)
+    return delegated / (sum(amounts.values()) or 1)
+
+
+def verdict(version: Version) -> Verdict:
+    outcome, times = version.outcome, version.estimate
+    breakdown = dict.fromkeys((device.name for device in version.goal.devices), 0.0)
+    for op, device in outcome.devices.items():
+        breakdown[device] += times.ops[op]
+    breakdown |= {"transfers": times.transfers, "launches": times.launches}
+    return Verdict(
+        outcome.status,
+        outcome.cpu_ops,
+        round(times.total, 3),
+        len(outcome.devices),
+        round(delegated_arithmetic(outcome.devices), 6),
+        {name: round(time, 3) for name, time in breakdown.items()},
+    )
+
+
+def cpu_only_time(version: Version) -> float:
+    on_cpu = dict.fromkeys(version.outcome.devices, tac.CPU)
+    return round(estimate(on_cpu, (), version.goal.target).total, 3)
+
+
+def _blocking(version: Version) -> dict[Operation, Rejection]:
+    outcome = version.outcome
+    return {op: why for op, why in outcome.rejections.items() if outcome.devices[op] == tac.CPU}
+
+
+def blockers(version: Version) -> list[Blocker]:
+    """Those that refuse the model first, then those that strand the most."""
+    blocking = _blocking(version)
+    groups: dict[tuple[str, Rejection], list[Operation]] = {}
+    for op, why in blocking.items():
+        groups.setdefault((op_label(op), why), []).append(op)
+    devices = version.outcome.devices
+    stranded = [op for op, device in devices.items() if device == tac.CPU and op not in blocking]
+    islands = list(connected(stranded, neighbours))
+    island_of = {op: number for number, island in enumerate(islands) for op in island}
+    found = []
+    for (label, why), ops in groups.items():
+        touched = {island_of[each] for op in ops for each in neighbours(op) if each in island_of}
+        cut_off = (
+            0 if version.outcome.status == "refused" else sum(len(islands[n]) for n in touched)
+        )
+        found.append(
+            Blocker(
+                op=label,
+                rule=why.rule,
+                reason=as_text(why.reason),
+                advice=why.advice,
+                fatal=why.fatal,
+                count=len(ops),
+                tensors=tuple(filter(None, map(first_tensor, ops))),
+                stranded=len(stranded) if why.fatal else cut_off,
+                attempts=tuple(RecipeSearch(version.goal.accelerators[0]).obstacles(ops[0])),
+            )
+        )
+    return sorted(found, key=lambda each: (not each.fatal, -each.stranded, -each.count))
+
+
+def planned_ops(version: Version, planned: Mapping[Operation, str]) -> Iterator[PlannedOp]:
+    """`planned` has the devices that differ from the stock runtime's."""
+    runtime, blocking = version.outcome.devices, _blocking(version)
+    devices = {op: planned.get(op, device) for op, device in runtime.items()}
+    positions = {op: position for position, op in enumerate(runtime)}
+    counters: dict[object, Iterator[int]] = {}
+
+    def edge(value: Value, device: str) -> Edge:
+        home = devices.get(value.op, tac.CPU) if value.op else tac.CPU
+        source = positions.get(value.op) if value.op else None
+        size = math.ceil(likely_bytes(value))
+        return Edge(source, as_text(tensor_name(value)), size, home != device)
+
+    for op, device in devices.items():
+        lowered = op.note(Lowered)
+        inputs = (v for v in dict.fromkeys(op.operands) if not is_fixed(v) and not is_absent(v))
+        yield PlannedOp(
+            subgraph=_subgraph_name(op),
+            index=next(counters.setdefault(op.parent, count())),
+            op=op_label(op),
+            tensor=first_tensor(op),
+            type=_brief_type(op.results),
+            device=device,
+            runtime_device=runtime[op],
+            estimated_us=round(op_cost(op, version.goal.target.devices[device]), 3),
+            reason=as_text(_reason(op, device, version)),
+            blocker=op in blocking,
+            weight=is_weight(op),
+            output=any(spec_of(user).terminator for v in op.results for user, _ in v.uses),
+            lowerings=lowered.names if lowered else (),
+            inputs=tuple(edge(value, device) for value in inputs),
+        )
+
+
+def _reason(op: Operation, device: str, version: Version) -> str:
+    if is_weight(op):
+        return "it unpacks a weight, once"
+    if (
+        version.outcome.status == "refused"
+        and device == tac.CPU
+        and op not in version.outcome.rejections
+    ):
+        return "the runtime refuses the whole model"
+    return explain(op, device, version.goal)
+
+
+def _subgraph_name(op: Operation) -> str:
+    owner = op.parent_op
+    while owner and owner.name != func.FUNC:
+        owner = owner.parent_op
+    return as_text(func.name_of(owner)) if owner else ""
+
+
+def _brief_type(results: Sequence[Value]) -> str:
+    """The first result's shape and element type, without quantization parameters."""
+    if not results:
+        return ""
+    type = results[0].type
+    element = f"q{type.quantization.storage.name}" if type.quantization else str(type.element)
+    sizes = ["*"] if type.shape is None else ["?" if size < 0 else size for size in type.shape]
+    return "x".join(map(str, (*sizes, element)))

@@ -1,0 +1,103 @@
+"""A plan as data. Its JSON is these fields; `docs/formats.md` describes them."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+FORMAT = 1
+
+
+class Verdict(Struct, frozen=True):
+    """What the stock runtime does with a model."""
+
+    status: Literal["full", "partial", "refused"]
+    #: As the runtime counts them; None if it refuses the model.
+    cpu_ops: int | None
+    #: For a refused model, the time on the CPU alone.
+    estimated_us: float
+    ops: int
+    #: The share of the model's arithmetic that runs on an accelerator.
+    delegated_arithmetic: float
+    #: `estimated_us` by device, and for `transfers` and `launches`.
+    breakdown_us: dict[str, float]
+
+
+class Edge(Struct, frozen=True):
+    """A tensor that an op reads while the model runs."""
+
+    #: The position in `Plan.ops` of the op that makes it; None for an input of the subgraph.
+    source: int | None
+    tensor: str
+    bytes: int
+    #: Whether it comes from another device.
+    transferred: bool
+
+
+class PlannedOp(Struct, frozen=True):
+    subgraph: str
+    #: Its position in its subgraph.
+    index: int
+    op: str
+    #: The name of its first result, or empty if it has none or is new.
+    tensor: str
+    type: str
+    #: Where the plan puts it.
+    device: str
+    #: Where the stock runtime puts it, which heeds no pin, filter or objective.
+    runtime_device: str
+    estimated_us: float
+    reason: str
+    #: Whether it is on the CPU through a fault of its own, and not by being cut off.
+    blocker: bool
+    #: Whether it only unpacks a weight, which is done once.
+    weight: bool
+    #: Whether a result is an output of its subgraph.
+    output: bool
+    lowerings: tuple[str, ...]
+    inputs: tuple[Edge, ...]
+
+
+class Blocker(Struct, frozen=True):
+    """The ops of one kind that break one rule."""
+
+    op: str
+    rule: str
+    reason: str
+    advice: str
+    #: Whether they make the runtime refuse the whole model.
+    fatal: bool
+    count: int
+    tensors: tuple[str, ...]
+    #: How many acceptable ops they cut off. An op may be cut off by several blockers.
+    stranded: int
+    #: Why the lowerings for this kind of op did not help the first of them.
+    attempts: tuple[str, ...]
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """What converting a model would achieve, and what would be left in the way."""
+
+    format: int = FORMAT
+    model: str
+    target: str
+    #: That of the fields that end in `_us`: "us" unless the target's costs are not times.
+    unit: str
+    devices: tuple[str, ...]
+    objective: str
+    before: Verdict
+    after: Verdict
+    cpu_only_us: float
+    #: Whether converting changes the model at all.
+    changed: bool
+    optimal: bool
+    gap: float
+    lowerings: tuple[str, ...]
+    blockers: tuple[Blocker, ...]
+    warnings: tuple[str, ...]
+    hints: tuple[str, ...]
+    #: Those of the converted model.
+    ops: tuple[PlannedOp, ...]
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode()

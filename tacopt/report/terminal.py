@@ -1,0 +1,104 @@
+"""A plan for a person at a terminal: the verdict, then what is left in the way."""
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from tacopt.report.plan import Blocker, Plan, Verdict
+
+_STYLES = {"full": "bold green", "partial": "bold yellow", "refused": "bold red"}
+_MOST_TENSORS = 3
+
+
+def new_console(*, stderr: bool = False) -> Console:
+    """Users' names are never markup, and piped lines are never wrapped."""
+    console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        console.soft_wrap, console.width = True, 10_000
+    return console
+
+
+def printable(text: str) -> str:
+    """`text`, unable to move the cursor or to begin a line."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def counted(number: int, noun: str = "op") -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(amount: float, unit: str) -> str:
+    if unit == "us" and amount >= 1000:
+        amount, unit = amount / 1000, "ms"
+    return f"{amount:,.{0 if amount >= 100 else 1}f} {unit}".strip()
+
+
+def describe(verdict: Verdict, plan: Plan) -> str:
+    accelerators = " and ".join(plan.devices[1:])
+    if not accelerators:
+        return f"all {counted(verdict.ops)} on the CPU"
+    if verdict.status == "refused":
+        return f"the {accelerators} takes none of its {counted(verdict.ops)}"
+    if verdict.status == "full":
+        return f"all {counted(verdict.ops)} on the {accelerators}"
+    return (
+        f"{verdict.cpu_ops} of {counted(verdict.ops)} on the CPU, "
+        f"with {1 - verdict.delegated_arithmetic:.0%} of the arithmetic"
+    )
+
+
+def show_plan(plan: Plan, console: Console) -> None:
+    table = Table.grid(padding=(0, 2))
+    for when, verdict in (("Now:", plan.before), ("Converted:", plan.after)):
+        time = f"estimated {duration(verdict.estimated_us, plan.unit)}"
+        table.add_row(
+            when,
+            Text(verdict.status, _STYLES[verdict.status]),
+            f"{describe(verdict, plan)}; {time}",
+        )
+    _print(console, table)
+    _print(console, f"Rewrites: {', '.join(plan.lowerings)}" if plan.lowerings else None)
+    if plan.blockers:
+        console.print(Text("\nStill in the way:", "bold"))
+    for blocker in plan.blockers:
+        _show_blocker(blocker, console)
+    notes = [("warning", "yellow", text) for text in plan.warnings]
+    notes += [("hint", "cyan", text) for text in plan.hints]
+    _print(console, "" if notes else None)
+    for label, style, text in notes:
+        console.print(Text.assemble((f"{label}: ", style), printable(text)))
+
+
+def _show_blocker(blocker: Blocker, console: Console) -> None:
+    effect = f"strands {counted(blocker.stranded)}"
+    effect = f"the whole model is refused, which {effect}" if blocker.fatal else effect
+    title = Text(f"{blocker.count} x {printable(blocker.op)}", "bold")
+    _print(
+        console,
+        Padding.indent(Text.assemble(title, f": {printable(blocker.reason)} ({effect})"), 2),
+    )
+    more = len(blocker.tensors) - _MOST_TENSORS
+    details = Table.grid(padding=(0, 1))
+    details.add_column(style="dim")
+    details.add_column(overflow="fold")
+    rows = [
+        ("at:", ", ".join(blocker.tensors[:_MOST_TENSORS]) + (f" and {more} more" * (more > 0))),
+        ("rule:", blocker.rule),
+        *(("tried:", attempt) for attempt in blocker.attempts),
+        ("to do:", blocker.advice),
+    ]
+    for label, text in rows:
+        if text:
+            details.add_row(label, printable(text))
+    _print(console, Padding.indent(details, 6))
+
+
+def _print(console: Console, item: Table | Padding | str | None) -> None:
+    """Print, without the spaces that rich pads a table's rows with."""
+    if item is None:
+        return
+    for segments in console.render_lines(item, pad=False) or [[]]:
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line)
