@@ -81,7 +81,7 @@ def bounds_of(value: Value) -> Bounds:
 
 def _computed(value: Value, ask: Ask) -> Bounds:
     op, type = value.op, value.type
-    if op is None and (note := value.note(StandsFor)):
+    if note := value.note(StandsFor):
         return ask(note.original)
     if (
         op is None
