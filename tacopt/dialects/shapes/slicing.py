@@ -25,6 +25,8 @@ def strided_axes(op: Operation) -> StridedAxes:
     expect(len(masks["ellipsis"]) <= 1 and all(strides), "two ellipses, or a stride of 0")
     spare = len(sizes) - len(begins) + len(masks["ellipsis"] | masks["new_axis"])
     expect(spare >= 0, "there are more indices than dimensions")
+    if not spare and masks["ellipsis"] - {len(begins) - 1}:
+        raise NotKnown  # LiteRT's kernel lets an ellipsis that stands for no axis take one.
     slices: list[slice] = []
     result: list[int] = []
     for bit, (begin, end, stride) in enumerate(zip(begins, ends, strides)):
