@@ -153,6 +153,8 @@ def _verify_module(module: Operation) -> None:
 
 
 def _verify_function(function: Operation) -> None:
+    if function.parent_op and function.parent_op.name == FUNC:
+        raise op_error(function, "symbol's parent must have the SymbolTable trait")
     signature = signature_of(function)
     for name, types in (("arg_attrs", signature.inputs), ("res_attrs", signature.results)):
         if len(function.get(name, types)) != len(types):
@@ -275,7 +277,11 @@ OPS = [
         syntax="call",
     ),
     OpSpec(
-        "func.call_indirect", results=None, syntax="indirect_call", verify=_verify_indirect_call
+        "func.call_indirect",
+        results=None,
+        attributes=attribute_specs(**_SIGNATURE_ATTRIBUTES),
+        syntax="indirect_call",
+        verify=_verify_indirect_call,
     ),
     OpSpec(
         RETURN, results=0, syntax="terminator", verify=_verify_return, pure=True, terminator=True

@@ -44,7 +44,7 @@ class _Verifier:
         #: Those blocks, by region.
         self._open: dict[Region, Block] = {}
         self._symbols: dict[str, Operation] = {}
-        self._reachable: dict[Block, set[Block]] = {}
+        self._reachable: dict[tuple[Block | None, Block], set[Block]] = {}
 
     def operation(self, op: Operation) -> None:
         spec = OPS.get(op.name, UNKNOWN_OP)
@@ -94,11 +94,13 @@ class _Verifier:
     def _dominates(self, home: Block, user: Block) -> bool:
         """Whether a value of `home` that has not been passed yet may be used in `user`."""
         assert home.parent is not None
-        if home is user:
-            return _is_graph(home.parent)
-        if home not in self._reachable:
-            self._reachable[home] = _reachable_avoiding(home, home.parent.blocks[0])
-        return user not in self._reachable[home]
+        if home is user and _is_graph(home.parent):
+            return True
+        # Anything may be used in a block that is never reached.
+        key = None if home is user else home, home.parent.blocks[0]
+        if key not in self._reachable:
+            self._reachable[key] = _reachable_avoiding(*key)
+        return user not in self._reachable[key]
 
 
 def _is_graph(region: Region) -> bool:
@@ -107,7 +109,7 @@ def _is_graph(region: Region) -> bool:
     return spec.graph or (spec is UNKNOWN_OP and len(region.blocks) == 1)
 
 
-def _reachable_avoiding(avoided: Block, entry: Block) -> set[Block]:
+def _reachable_avoiding(avoided: Block | None, entry: Block) -> set[Block]:
     reached: set[Block] = set()
     pending = [entry]
     while pending:

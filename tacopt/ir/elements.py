@@ -155,10 +155,10 @@ class DenseAttr(Attribute):
         return hash((self.type, bytes(data[:256]), bytes(data[-256:])))
 
     def literal(self, *, allow_hex: bool = True) -> str:
-        if not self.type.size:
+        if not self.data:
             return ""
         data, element = self._distinct_data, self.type.element
-        if allow_hex and not self.is_splat and self.type.size > _MOST_DECIMAL_ELEMENTS:
+        if allow_hex and not self.is_splat and (self.type.size or 0) > _MOST_DECIMAL_ELEMENTS:
             return f'"0x{data.hex().upper()}"'
         step = item_bytes(element)
         items = [

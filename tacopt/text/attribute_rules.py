@@ -11,6 +11,7 @@ from tacopt.ir import (
     F64,
     I1,
     I64,
+    NONE,
     UNIT,
     UNKNOWN_LOCATION,
     ArrayAttr,
@@ -33,7 +34,15 @@ from tacopt.ir import (
 from tacopt.ir.elements import spell_element
 from tacopt.text.element_literals import dense_elements, sparse_elements, static_type
 from tacopt.text.grammars import Fault
-from tacopt.text.literals import BadLiteral, bits_reader, integer_value, string_value, unescape
+from tacopt.text.literals import (
+    BadLiteral,
+    bits_reader,
+    dialect_spelling,
+    integer_value,
+    string_value,
+    unescape,
+    without_comments,
+)
 from tacopt.text.type_rules import TypeRules
 
 _CONST_BYTES = re.compile(r'\s*const_bytes\s*:\s*(".*")\s*')
@@ -50,7 +59,7 @@ class DeferredLocation(Location):
 
 class AttributeRules(TypeRules):
     def attribute_alias(self, definition: Token, value: Attribute) -> None:
-        name = definition.rstrip("=").rstrip()
+        name = without_comments(definition).rstrip("=").rstrip()
         if name in self.aliases:
             raise Fault(definition, f"redefinition of alias id '{name[1:]}'")
         if "." in name:
@@ -77,7 +86,7 @@ class AttributeRules(TypeRules):
         return IntegerAttr(bits if type is I1 else int(spell_element(bits, type)), type)
 
     def string(self, text: Token, type: Type | None) -> Attribute:
-        return StringAttr(string_value(text), type)
+        return StringAttr(string_value(text), None if type is NONE else type)
 
     def symbol(self, *names: Token) -> Attribute:
         root, *nested = (string_value(name, 1) for name in names)
@@ -127,7 +136,7 @@ class AttributeRules(TypeRules):
                 raise Fault(opening, f"invalid const_bytes: {error}") from None
         if opening.startswith(("#tfl<", "#tfl.")):
             body = _respace(body)
-        return OpaqueAttr(f"{opening}{body}>", type)
+        return OpaqueAttr(dialect_spelling(f"{opening}{body}>"), type)
 
     def attribute_name(self, name: Token, type: Type | None) -> Attribute:
         return OpaqueAttr(str(name), type) if "." in name else self.alias(name)

@@ -51,7 +51,6 @@ def dense_elements(text: str, type: TensorType) -> DenseAttr | DenseStringsAttr:
             f"inferred shape of elements literal ({list(shape)}) "
             f"does not match type ({list(type.shape or ())})"
         )
-    items = items if type.size else []
     if _holds_numbers(type):
         return DenseAttr(type, _pack(items, type.element))
     if not all(item.startswith('"') for item in items):
@@ -94,7 +93,7 @@ def _hex_data(text: str, type: TensorType) -> bytes:
     step = item_bytes(type.element)
     if not step or len(data) not in (step, step * (type.size or 0)):
         raise BadLiteral(f"elements hex data size is invalid for provided type: '{type}'")
-    return data if type.size else b""
+    return data
 
 
 def _pack(items: list[str], element: Type) -> bytes | memoryview:

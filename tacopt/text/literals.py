@@ -17,6 +17,7 @@ STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)", re.DOTALL)
 _ESCAPED = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _COMMENT = re.compile(rf"({STRING})|//.*")
+_SIMPLE_DIALECT_BODY = re.compile(r"([#!]\w+)<([A-Za-z][\w.]*(?:<.*>)?)>", re.DOTALL)
 #: More digits than any integer type that is worth supporting can hold.
 _MOST_DIGITS = 1000
 
@@ -52,6 +53,12 @@ def string_value(token: Token, start: int = 0) -> str:
 
 def without_comments(text: str) -> str:
     return _COMMENT.sub(r"\1", text) if "//" in text else text
+
+
+def dialect_spelling(text: str) -> str:
+    """As MLIR does, turn `!a<b<c>>` into `!a.b<c>`, where the body is a name and no more."""
+    simple = _SIMPLE_DIALECT_BODY.fullmatch(text)
+    return f"{simple[1]}.{simple[2]}" if simple else text
 
 
 def integer_of(text: str) -> int:

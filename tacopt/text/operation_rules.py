@@ -22,6 +22,7 @@ from tacopt.ir import (
 from tacopt.text.attribute_rules import AttributeRules, DeferredLocation
 from tacopt.text.grammars import Fault
 from tacopt.text.literals import string_value
+from tacopt.text.metadata import FileMetadata
 from tacopt.text.scopes import Operands, ParsedArgument, ParsedBlock, ParsedOp, close_region
 
 Blocks = list[ParsedBlock]
@@ -54,8 +55,8 @@ class OperationRules(AttributeRules):
         self._file, self._lines_before = name, first_line - 1
         self._has_deferred_locations = False
 
-    def file(self, *items: ParsedOp | None) -> Operation:
-        ops = [item for item in items if item]
+    def file(self, *items: ParsedOp | Token | None) -> Operation:
+        ops = [item for item in items if isinstance(item, ParsedOp)]
         if any(each.successors for each in ops):
             raise Fault(next(e for e in ops if e.successors).successors[0], "no block to branch to")
         top = close_region(0, [ParsedBlock(None, (), ops)])
@@ -68,6 +69,8 @@ class OperationRules(AttributeRules):
             module = Operation(func.MODULE, regions=[top.region], location=location)
         if self._has_deferred_locations:
             self._resolve_locations(module)
+        if sections := [item for item in items if isinstance(item, Token)]:
+            module.add_note(FileMetadata("\n".join(sections).replace("\r\n", "\n")))
         return module
 
     def deferred_location(self, name: Token) -> Location:
@@ -107,7 +110,9 @@ class OperationRules(AttributeRules):
         if attributes:
             op.attributes.update(attributes.items)
         if name in OPS and isinstance(properties, DictAttr):
-            op.attributes.update(properties.items)
+            # MLIR ignores the properties that an op does not have. Our rows for tf are not whole.
+            kept = properties.entries if op.dialect == "tf" else OPS[name].attributes
+            op.attributes.update(entry for entry in properties.items if entry[0] in kept)
         elif name in OPS and properties:
             raise Fault(at, f"invalid properties for op {name}: expected a dictionary")
         else:
@@ -119,6 +124,8 @@ class OperationRules(AttributeRules):
         for each in closed:
             parsed.unbound += each.unbound
             parsed.depth = max(parsed.depth, each.depth)
+        if closed:
+            parsed.inner_names = [names for each in closed for names in each.names]
         return parsed
 
     def operation(
@@ -195,6 +202,9 @@ class OperationRules(AttributeRules):
         attributes: DictAttr | None,
         body: Blocks | None,
     ) -> ParsedOp:
+        for key, _ in attributes.items if attributes else ():
+            if key in ("sym_name", "sym_visibility", "function_type"):
+                raise Fault(name, f"'{key}' is an inferred attribute and should not be specified")
         blocks = [] if body is None else _with_entry_arguments(name, body, arguments)
         parsed = self._build(keyword, func.FUNC, attributes=attributes, regions=[blocks])
         if parsed.unbound:
@@ -268,6 +278,16 @@ class OperationRules(AttributeRules):
         parsed = self._build(name, str(name), None, FunctionType((), (type,)), attributes)
         parsed.op.attributes["value"] = value
         return parsed
+
+    def typed_constant(
+        self,
+        name: Token,
+        operands: Token,
+        properties: Attribute,
+        attributes: DictAttr | None,
+        signature: FunctionType,
+    ) -> ParsedOp:
+        return self._build(name, str(name), operands, signature, attributes, properties)
 
     def infix(
         self, name: Token, operands: Token, attributes: DictAttr | None, type: Type

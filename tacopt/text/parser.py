@@ -29,6 +29,18 @@ _MEANINGS = {
     "ELEMENTS": "elements",
     "SCALES": "a scale",
 }
+#: Long tokens fail as a whole. These match as much of one as is right, so the caret can go there.
+_PARTLY_RIGHT = [
+    (re.compile(r'"(?:[^"\\\n]|\\.)*+(?!")'), """expected '"' in string literal"""),
+    (
+        re.compile(r'(?:"[^"\n]*+"\s*+)?\(\s*+(?:%[\w$.#-]++\s*+,\s*+)*+%[\w$.#-]++(?!\s*+[,):])'),
+        "expected ',' or ')' in the list of operands",
+    ),
+    (
+        re.compile(r'"[^"\n]*+"\s*+\(\s*+(?:(?:%[\w$.#-]++\s*+,\s*+)++(?!%)|(?![%)]))'),
+        "expected SSA operand",
+    ),
+]
 _NOT_AN_OPERATION = [
     (re.compile(r"[A-Za-z_][\w$.]{0,80}"), "custom op '{}' is unknown; write it in generic form"),
     (re.compile(r'"[^"\n]{1,80}"'), "expected values in parentheses after {}"),
@@ -58,6 +70,9 @@ class _Parser(OperationRules):
             return self._lark.parse(text, start=rule)
         except UnexpectedInput as error:
             fault = syntax_fault(error, text, self._lark, _MEANINGS)
+        for pattern, message in _PARTLY_RIGHT:
+            if found := pattern.match(text, fault.offset):
+                raise Fault(found.end(), message)
         if "an operation" in fault.message:
             for pattern, message in _NOT_AN_OPERATION:
                 if found := pattern.match(text, fault.offset):

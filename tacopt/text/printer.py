@@ -23,6 +23,7 @@ from tacopt.ir import (
 )
 from tacopt.ir.attributes import quote, spell_entries
 from tacopt.ir.types import joined, spell_signature
+from tacopt.text.metadata import FileMetadata
 from tacopt.text.names import LocationAliases, ValueNames
 
 
@@ -71,6 +72,8 @@ class _Printer:
         self.pieces += self._aliases.definitions(early=True) if self._aliases else ()
         self._operation(root, "builtin.")
         self.pieces += self._aliases.definitions(early=False) if self._aliases else ()
+        if metadata := root.note(FileMetadata):
+            self._write(f"\n{metadata.text}\n")
 
     def _operation(self, op: Operation, default_dialect: str) -> None:
         results = self._names.definitions.get(op)
@@ -225,8 +228,12 @@ class _Printer:
         self._write(name + self._typed_operands(op) + self._attributes(op))
 
     def _constant(self, op: Operation, name: str) -> None:
-        self._write(f"{name}{self._attributes(op, 'value')} ")
-        self._write(str(self._elided(op.attributes["value"])))
+        value = op.attributes["value"]
+        if getattr(value, "type", op.result.type) is not op.result.type:
+            self._generic(op, name)
+        else:
+            self._write(f"{name}{self._attributes(op, 'value')} ")
+            self._write(str(self._elided(value)))
 
     def _function_constant(self, op: Operation, name: str) -> None:
         self._constant(op, name)

@@ -18,6 +18,9 @@ from tacopt.text.literals import without_comments
 _USE = re.compile(r"%[\w$.#-]+")
 _DEFINITION = re.compile(r"(%[\w$.-]+)(?:\s*:\s*(\d+))?")
 
+#: The names of values, each with the token that defines it.
+Definitions = dict[str, Token]
+
 
 class Operands:
     """The operands of `op`, as far as they are bound."""
@@ -69,13 +72,15 @@ class Operands:
 class ParsedOp:
     """An op whose names are not bound yet."""
 
-    __slots__ = ("depth", "op", "results", "successors", "twins", "unbound")
+    __slots__ = ("depth", "inner_names", "op", "results", "successors", "twins", "unbound")
 
     def __init__(self, op: Operation, unbound: list[Operands], depth: int = 0) -> None:
         self.op = op
         #: Its own operands, and those that its regions need from outside.
         self.unbound = unbound
         self.depth = depth
+        #: What each region within it defines, which may not hide a name defined before it.
+        self.inner_names: Sequence[Definitions] = ()
         self.results: Token | None = None
         self.successors: Sequence[Token] = ()
         #: Ops that the custom form implies, and that share this one's location.
@@ -99,68 +104,83 @@ class ClosedRegion(NamedTuple):
     region: Region
     unbound: list[Operands]
     depth: int
+    names: list[Definitions]
 
 
 def close_region(at: Token | int, parsed: Sequence[ParsedBlock]) -> ClosedRegion:
-    scope: dict[str, Value] = {}
-    labels: dict[str, Block] = {}
-    region = Region([_build_block(block, scope, labels) for block in parsed])
+    scope = _Scope()
+    region = Region([scope.build_block(block) for block in parsed])
+    names = [scope.definitions]
     unbound: list[Operands] = []
     depth = 0
     for block in parsed:
         for each in block.ops:
             for operands in each.unbound:
-                if not operands.bind(scope):
+                if not operands.bind(scope.values):
                     unbound.append(operands)
             if each.successors:
-                each.op.successors = [_successor(label, labels) for label in each.successors]
-            if each.depth > depth:
-                depth = each.depth
+                each.op.successors = list(map(scope.successor, each.successors))
+            if each.depth:
+                depth = max(depth, each.depth)
+                names += each.inner_names
     if depth >= MAX_NESTING:
         raise Fault(at, f"regions are nested more than {MAX_NESTING} deep")
-    return ClosedRegion(region, unbound, depth + 1)
+    return ClosedRegion(region, unbound, depth + 1, names)
 
 
-def _build_block(parsed: ParsedBlock, scope: dict[str, Value], labels: dict[str, Block]) -> Block:
-    block = Block()
-    if parsed.label and labels.setdefault(parsed.label, block) is not block:
-        raise Fault(parsed.label, f"redefinition of block '{parsed.label}'")
-    for name, type, _, location in parsed.arguments:
-        assert name is not None and location is not None
-        _define(scope, name, str(name), [block.add_argument(type, location)])
-    for each in parsed.ops:
-        block.append(each.op)
-        if each.results:
-            _define_results(scope, each.results, each.op.results)
-    return block
+class _Scope:
+    """The names that one region defines."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, Value] = {}
+        self.definitions: Definitions = {}
+        self._labels: dict[str, Block] = {}
+
+    def build_block(self, parsed: ParsedBlock) -> Block:
+        block = Block()
+        if parsed.label and self._labels.setdefault(parsed.label, block) is not block:
+            raise Fault(parsed.label, f"redefinition of block '{parsed.label}'")
+        for name, type, _, location in parsed.arguments:
+            assert name is not None and location is not None
+            self._define(name, str(name), [block.add_argument(type, location)])
+        for each in parsed.ops:
+            block.append(each.op)
+            for inner in each.inner_names if self.values else ():
+                for hidden in filter(self.values.__contains__, inner):
+                    raise _redefinition(inner[hidden], hidden)
+            if each.results:
+                self._define_results(each.results, each.op.results)
+        return block
+
+    def _define_results(self, token: Token, results: list[Value]) -> None:
+        if not results:
+            raise Fault(token, "cannot name an operation with no results")
+        start = 0
+        for name, digits in _DEFINITION.findall(without_comments(token)):
+            count = int(digits[:20]) if digits else 1
+            if not 0 < count <= MAX_RESULTS:
+                raise Fault(token, f"expected a count of results from 1 to {MAX_RESULTS}")
+            self._define(token, name, results[start : start + count])
+            start += count
+        if start != len(results):
+            raise Fault(
+                token, f"operation defines {len(results)} results but was provided {start} to bind"
+            )
+
+    def _define(self, at: Token, name: str, values: Sequence[Value]) -> None:
+        if name in self.values:
+            raise _redefinition(at, name)
+        self.definitions[name] = at
+        if values:
+            self.values[name] = values[0]
+        if len(values) > 1:
+            self.values.update((f"{name}#{number}", value) for number, value in enumerate(values))
+
+    def successor(self, label: Token) -> Block:
+        if label not in self._labels:
+            raise Fault(label, f"reference to an undefined block '{label}'")
+        return self._labels[label]
 
 
-def _define_results(scope: dict[str, Value], token: Token, results: list[Value]) -> None:
-    if not results:
-        raise Fault(token, "cannot name an operation with no results")
-    start = 0
-    for name, digits in _DEFINITION.findall(without_comments(token)):
-        count = int(digits[:20]) if digits else 1
-        if not 0 < count <= MAX_RESULTS:
-            raise Fault(token, f"expected a count of results from 1 to {MAX_RESULTS}")
-        _define(scope, token, name, results[start : start + count])
-        start += count
-    if start != len(results):
-        raise Fault(
-            token, f"operation defines {len(results)} results but was provided {start} to bind"
-        )
-
-
-def _define(scope: dict[str, Value], at: Token, name: str, values: Sequence[Value]) -> None:
-    if name in scope:
-        raise Fault(at, f"redefinition of SSA value '{name}'")
-    if values:
-        scope[name] = values[0]
-    if len(values) > 1:
-        scope.update((f"{name}#{number}", value) for number, value in enumerate(values))
-
-
-def _successor(label: Token, labels: dict[str, Block]) -> Block:
-    if label not in labels:
-        raise Fault(label, f"reference to an undefined block '{label}'")
-    return labels[label]
+def _redefinition(at: Token, name: str) -> Fault:
+    return Fault(at, f"redefinition of SSA value '{name}'")

@@ -28,6 +28,7 @@ from tacopt.text.literals import (
     NUMBER,
     BadLiteral,
     bits_reader,
+    dialect_spelling,
     integer_of,
     integer_value,
     nested_list,
@@ -100,10 +101,10 @@ class TypeRules:
         return ComplexType(part)
 
     def container_type(self, keyword: Token, *parameters: Type) -> Type:
-        return self.bounded(keyword, NamedType(keyword[:-1], parameters), *parameters)
+        return self.bounded(keyword, NamedType(keyword[:-1].rstrip(), parameters), *parameters)
 
     def opaque_type(self, opening: Token, body: str) -> Type:
-        return NamedType(f"{opening}{body}>")
+        return NamedType(dialect_spelling(f"{opening}{body}>"))
 
     def opaque_body(self, *parts: str) -> str:
         return "".join(parts)
@@ -113,6 +114,12 @@ class TypeRules:
 
     def type_name(self, name: Token) -> Attribute:
         return NamedType(str(name)) if "." in name else self.alias(name)
+
+    def function_type_name(self, name: Token) -> FunctionType:
+        type = self.type_name(name)
+        if not isinstance(type, FunctionType):
+            raise Fault(name, "expected function type")
+        return type
 
     def alias(self, name: Token) -> Attribute:
         if name not in self.aliases:
