@@ -24,7 +24,8 @@ def _merge_within(block: Block, known: ChainMap[object, Operation]) -> None:
                 inner, known.new_child() if spec.name and not spec.isolated else ChainMap()
             )
         if spec.pure and op.results and not op.regions and not any(map(is_state, op.results)):
-            key = op.name, tuple(op.operands), op.result_types, frozenset(op.attributes.items())
+            operands = sorted(op.operands, key=id) if spec.commutative else op.operands
+            key = op.name, tuple(operands), op.result_types, frozenset(op.attributes.items())
             first = known.setdefault(key, op)
             if first is not op and not any(map(is_state, op.operands)):
                 op.replace_with(first.results)

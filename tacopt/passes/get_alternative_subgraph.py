@@ -69,5 +69,6 @@ def _copy_for(function: Operation, device: Device, kind: str, is_rigid: bool) ->
         return None
     for op in (copy, *ops):
         tac.annotate(op, device.name, kind)
+        op.attributes.pop(tac.COST, None)  # It was the cost on the original's device.
     copy.set("sym_visibility", "private")
     return copy

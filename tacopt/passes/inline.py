@@ -28,17 +28,8 @@ class Inline(Pass):
                 if callee in finished:
                     _inline(call, callee)
                     inlined.add(callee)
-        dead = unreachable_functions(module)
-        kept = {
-            n
-            for f in dead
-            if f not in inlined
-            for op in f.walk()
-            for n in func.referenced_symbols(op)
-        }
-        for function in dead:
-            if function in inlined and func.name_of(function) not in kept:
-                function.erase()
+        for function in unreachable_functions(module, among=inlined):
+            function.erase()
 
     def _calls(self, function: Operation, symbols: dict[str, Operation]) -> "_Calls":
         calls = [(op, symbols[op.get("callee")]) for op in function.walk() if op.name == func.CALL]

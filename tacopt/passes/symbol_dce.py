@@ -1,3 +1,5 @@
+from collections.abc import Container
+
 from tacopt.dialects import func
 from tacopt.ir import Operation
 from tacopt.passes.base import Context, Pass
@@ -11,11 +13,18 @@ class EliminateDeadSymbols(Pass):
             function.erase()
 
 
-def unreachable_functions(module: Operation) -> list[Operation]:
+def unreachable_functions(
+    module: Operation, among: Container[Operation] | None = None
+) -> list[Operation]:
+    """The hidden functions, of all or of those `among`, that nothing else leads to."""
+    # The modules around this one can see its `nested` functions.
+    hidden = ("private",) if module.parent else ("private", "nested")
     unreached = {
         func.name_of(op): op
         for op in module.body
-        if op.name == func.FUNC and not func.is_public(op)
+        if op.name == func.FUNC
+        and op.get("sym_visibility") in hidden
+        and (among is None or op in among)
     }
     private = set(unreached.values())
     pending = [op for op in module.body if op not in private]

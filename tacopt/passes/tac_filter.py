@@ -2,6 +2,7 @@ import re
 from functools import cached_property
 
 from tacopt.dialects import func, is_compute, tac
+from tacopt.errors import TacoptError
 from tacopt.files import read_text
 from tacopt.ir import UNIT, Operation
 from tacopt.passes.base import Context, Pass, option
@@ -27,6 +28,8 @@ class TacFilter(Pass):
         return parse_filters(read_text(self.filters), self.filters) if self.filters else []
 
     def check(self, context: Context) -> None:
+        if self.use_test_setting and self.filters:
+            raise TacoptError("-tfl-tac-filter: give filters or use-test-setting, not both")
         _ = self._filters
 
     def run(self, module: Operation, context: Context) -> None:

@@ -6,14 +6,21 @@ goes to the MILP solver.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from operator import add
 
 from tacopt.placement.milp import Program
 
 Matrix = list[list[int]]
+#: Variables of which exactly one is 1, each with its cost.
+Group = dict[int, int]
 
 #: Costs are held as multiples of the inverse of this, so that sums are exact and ties are ties.
 _RESOLUTION = 2**40
+#: The price of leaving option 0 when ties are broken: small, but above the solver's tolerances.
+_NUDGE = 2**-12
+#: HiGHS takes costs from 1e20 for infinite.
+_LARGEST_COEFFICIENT = 2**40
 
 
 class PairwiseProblem:
@@ -83,26 +90,46 @@ class PairwiseProblem:
         self._costs[node] = list(map(add, self._costs[node], costs))
 
     def _solve_core(self, nodes: list[int]) -> dict[int, int]:
-        if not nodes:
-            return {}
+        """The solver works in floats, so its answers are only proposals, compared here exactly."""
+        best = dict.fromkeys(nodes, 0)
+        program, taken, groups = self._program(nodes)
+        least = sum(min(group.values()) for group in groups)
+        for nudge in (0, _NUDGE):
+            cost = self._cost_around(best, best)
+            if cost == least:
+                break
+            solution = program.minimize(self._objective(groups, cost - least, nudge))
+            assert solution is not None  # Any choice is feasible.
+            choice = {n: [round(solution.values[v]) for v in taken[n]].index(1) for n in nodes}
+            self._settle_ties(choice)
+            if self._cost_around(choice, choice) < cost:
+                best = choice
+        return best
+
+    def _program(self, nodes: list[int]) -> tuple[Program, dict[int, list[int]], list[Group]]:
         program = Program()
-        objective: dict[int, float] = {}
-        scale = _RESOLUTION * self._unit
         taken = {n: [program.variable(integral=True) for _ in self._costs[n]] for n in nodes}
+        groups = []
         for node in nodes:
             program.constrain(((variable, 1) for variable in taken[node]), 1, 1)
-            least = min(self._costs[node])
-            objective.update(zip(taken[node], ((c - least) / scale for c in self._costs[node])))
+            groups.append(dict(zip(taken[node], self._costs[node])))
             for other, edge in self._edges[node].items():
                 if node < other:
                     both = _joint_variables(program, taken[node], taken[other])
-                    for variables, row in zip(both, edge):
-                        objective.update(zip(variables, (cost / scale for cost in row)))
-        solution = program.minimize(objective)
-        assert solution is not None  # Any choice is feasible.
-        choice = {n: [round(solution.values[v]) for v in taken[n]].index(1) for n in nodes}
-        self._settle_ties(choice)
-        return choice
+                    groups.append(dict(zip(chain(*both), chain(*edge))))
+        return program, taken, groups
+
+    def _objective(self, groups: list[Group], slack: int, nudge: float) -> dict[int, float]:
+        """Costs in the solver's range. What alone costs more than `slack` is never chosen."""
+        ceiling = 2 * (slack // self._unit) + _RESOLUTION
+        scale = max(_RESOLUTION, ceiling // _LARGEST_COEFFICIENT)
+        objective = {}
+        for group in groups:
+            least = min(group.values()) // self._unit
+            for variable, exact in group.items():
+                cost, changes = divmod(exact, self._unit)
+                objective[variable] = min(cost - least, ceiling) / scale + nudge * changes
+        return objective
 
     def _settle_ties(self, choice: dict[int, int]) -> None:
         """Undo the changes that gain nothing, which floats are too coarse to tell."""

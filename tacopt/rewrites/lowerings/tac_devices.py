@@ -98,8 +98,11 @@ def conv_with_zero_bias(op: Operation, build: Builder) -> Value:
     image, weights, bias = op.operands
     require(is_absent(bias), "it has a bias")
     require(_all_f32(image, op.result), "only a float32 bias needs no scale")
-    zeros = np.broadcast_to(0, static_shape(weights)[:1])
-    return build.again(op, image, weights, build.constant(zeros, F32), like=op.result)
+    return build.again(op, image, weights, _zero_bias(weights, build), like=op.result)
+
+
+def _zero_bias(weights: Value, build: Builder) -> Value:
+    return build.constant(np.broadcast_to(0, static_shape(weights)[:1]), F32)
 
 
 def _missing_rank(op: Operation) -> int:
@@ -141,10 +144,13 @@ def fully_connected_as_conv(op: Operation, build: Builder) -> Value:
     require(len(op.results) == 1 and op.get("weights_format") == "DEFAULT", "weights are shuffled")
     require(_all_f32(value, weights, bias, op.result), "only float32 kernels agree")
     require(is_absent(bias) or bias.type.rank == 1, "the bias is not a vector")
-    static_shape(value)
+    require(not weights.defined_by("tfl.pseudo_sparse_const"), "sparse weights cannot be reshaped")
     units, depth = static_shape(weights)
+    require(0 not in (*static_shape(value), depth), "it is empty")
     image = build.reshape(value, (1, 1, (value.type.size or 0) // depth, depth))
     filters = build.reshape(weights, (units, 1, 1, depth))
+    if is_absent(bias):  # The runtime's convolution needs one.
+        bias = _zero_bias(weights, build)
     activation = op.get("fused_activation_function")
     result = build.op("tfl.conv_2d", image, filters, bias, fused_activation_function=activation)
     return build.reshape(result, static_shape(op.result))
