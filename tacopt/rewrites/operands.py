@@ -29,6 +29,13 @@ def constant_integers(value: Value, what: str) -> list[int]:
     return integers
 
 
+def constant_axis(axis: Value, of: Value) -> int:
+    """The one axis of `of` that `axis` holds, counted from the first."""
+    axes, rank = constant_integers(axis, "axis"), len(shape_of(of))
+    require(len(axes) == 1 and -rank <= axes[0] < rank, "the axis is out of range")
+    return axes[0] % rank
+
+
 def constant_array(value: Value, what: str) -> NDArray[Any]:
     """The elements of a constant; for a quantized one, its stored integers."""
     dense = dense_of(value)

@@ -1,4 +1,5 @@
-// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=unfuse_activation,relu_0_to_1_as_relus remarks=true' | FileCheck %s
+// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=unfuse_integer_activation,unfuse_transpose_conv,relu_0_to_1_as_relus remarks=true' | FileCheck %s
+// RUN: tac-opt-all-backends %s -tac-lower='lowerings=crop_transpose_conv' | FileCheck %s --check-prefix=CROP
 
 !image = tensor<1x2x2x1xf32>
 
@@ -10,6 +11,17 @@ func.func @transpose_conv(%x: !image, %w: tensor<1x1x1x1xf32>, %b: tensor<1xf32>
   // expected-remark@+1 {{it has no clamp}}
   %0 = "tfl.transpose_conv"(%shape, %w, %x, %b) {fused_activation_function = "RELU6", padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32} : (tensor<4xi32>, tensor<1x1x1x1xf32>, !image, tensor<1xf32>) -> !image
   return %0 : !image
+}
+
+// CROP-LABEL: @odd_filter
+// CROP-DAG: dense<[0, 1, 1, 0]>
+// CROP: "tfl.transpose_conv"({{.*}}"VALID"{{.*}} -> tensor<1x7x7x1xf32>
+// CROP-NEXT: "tfl.slice"
+func.func @odd_filter(%x: !image, %w: tensor<1x5x5x1xf32>, %b: tensor<1xf32>) -> tensor<1x4x4x1xf32> {
+  %shape = arith.constant dense<[1, 4, 4, 1]> : tensor<4xi32>
+  // expected-remark@+1 {{it has no clamp}}
+  %0 = "tfl.transpose_conv"(%shape, %w, %x, %b) {fused_activation_function = "NONE", padding = "SAME", stride_h = 2 : i32, stride_w = 2 : i32} : (tensor<4xi32>, tensor<1x5x5x1xf32>, !image, tensor<1xf32>) -> tensor<1x4x4x1xf32>
+  return %0 : tensor<1x4x4x1xf32>
 }
 
 // CHECK-LABEL: @integers

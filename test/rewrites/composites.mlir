@@ -1,5 +1,5 @@
-// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=log_softmax_as_formula,l2_normalization_as_formula,response_normalization_as_formula,add_n_as_adds,arg_min_as_arg_max remarks=true' | FileCheck %s
-// RUN: tac-opt-all-backends %s -tac-lower='lowerings=softmax_without_beta,softmax_of_matrix,cumsum_as_plain_cumsum' | FileCheck %s --check-prefix=PLAIN
+// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=log_softmax_as_formula,l2_normalization_as_formula,response_normalization_as_formula,add_n_as_adds remarks=true' | FileCheck %s
+// RUN: tac-opt-all-backends %s -tac-lower='lowerings=softmax_without_beta,cumsum_as_plain_cumsum' | FileCheck %s --check-prefix=PLAIN
 
 !rows = tensor<2x8xf32>
 !int8 = tensor<2x8x!quant.uniform<i8:f32, 0.0078125>>
@@ -29,13 +29,6 @@ func.func @softmax_with_beta(%x: !rows) -> !rows {
   %0 = "tfl.softmax"(%x) {beta = 2.0 : f32} : (!rows) -> !rows
   %1 = "tfl.softmax"(%0) {beta = -1.0 : f32} : (!rows) -> !rows
   return %1 : !rows
-}
-
-// PLAIN-LABEL: @softmax_of_a_vector
-// PLAIN: "tfl.softmax"({{.*}}) -> tensor<1x8xf32>
-func.func @softmax_of_a_vector(%x: tensor<8xf32>) -> tensor<8xf32> {
-  %0 = "tfl.softmax"(%x) {beta = 1.0 : f32} : (tensor<8xf32>) -> tensor<8xf32>
-  return %0 : tensor<8xf32>
 }
 
 // CHECK-LABEL: @quantized_l2_normalization
@@ -68,18 +61,6 @@ func.func @response_normalization(%x: tensor<1x2x2x8xf32>) -> tensor<1x2x2x8xf32
 func.func @add_n(%x: !rows, %y: !rows, %z: !rows) -> !rows {
   %0 = "tfl.add_n"(%x, %y, %z) : (!rows, !rows, !rows) -> !rows
   return %0 : !rows
-}
-
-// CHECK-LABEL: @arg_min
-// CHECK: "tfl.neg"(%arg0)
-// CHECK-NEXT: "tfl.arg_max"
-// CHECK-NEXT: tfl.sub(%{{.*}}, %arg1)
-// CHECK-NEXT: "tfl.arg_max"
-func.func @arg_min(%x: !rows, %y: tensor<2x8xi32>) -> (tensor<2xi32>, tensor<2xi32>) {
-  %axis = arith.constant dense<1> : tensor<i32>
-  %0 = "tfl.arg_min"(%x, %axis) : (!rows, tensor<i32>) -> tensor<2xi32>
-  %1 = "tfl.arg_min"(%y, %axis) : (tensor<2x8xi32>, tensor<i32>) -> tensor<2xi32>
-  return %0, %1 : tensor<2xi32>, tensor<2xi32>
 }
 
 // PLAIN-LABEL: @exclusive_cumsum_in_reverse

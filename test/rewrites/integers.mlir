@@ -1,4 +1,4 @@
-// RUN: tac-opt-all-backends %s -tac-lower='lowerings=skip_int64_cast,narrow_cast_from_float,narrow_positions,narrow_parameters,narrow_classes,narrow_int64,integer_squared_difference,integer_cumsum' | FileCheck %s
+// RUN: tac-opt-all-backends %s -tac-lower='lowerings=skip_int64_cast,narrow_cast_from_float,arg_max_as_int32,narrow_parameters,narrow_classes,narrow_int64,integer_squared_difference,integer_cumsum' | FileCheck %s
 
 !i32 = tensor<3xi32>
 !i64 = tensor<3xi64>
@@ -33,6 +33,23 @@ func.func @only_the_low_bits_are_used(%x: !i32) -> !i32 {
   %1 = tfl.add %0, %0 {fused_activation_function = "NONE"} : !i64
   %2 = "tfl.cast"(%1) : (!i64) -> !i32
   return %2 : !i32
+}
+
+// CHECK-LABEL: @long_constant
+// CHECK: tfl.add({{.*}} -> tensor<3xi64>
+func.func @long_constant(%x: !i64) -> !i32 {
+  %long = arith.constant dense<16777217> : tensor<i64>
+  %0 = "tfl.add"(%x, %long) {fused_activation_function = "NONE"} : (!i64, tensor<i64>) -> !i64
+  %1 = "tfl.cast"(%0) : (!i64) -> !i32
+  return %1 : !i32
+}
+
+// CHECK-LABEL: @paddings
+// CHECK-NEXT: dense<1> : tensor<1x2xi32>
+func.func @paddings(%x: tensor<1xf32>) -> !f32 {
+  %paddings = arith.constant dense<1> : tensor<1x2xi64>
+  %0 = "tfl.pad"(%x, %paddings) : (tensor<1xf32>, tensor<1x2xi64>) -> !f32
+  return %0 : !f32
 }
 
 // CHECK-LABEL: @order_depends_on_the_high_bits

@@ -13,39 +13,49 @@ def rng(request):
     return np.random.default_rng(request.param)
 
 
-@clamps
-def test_unfuse_from_transpose_conv(rng, clamp):
+def check_transpose_conv(lowering, rng, clamp, strides, taps):
     batch, height, width, depth = shape = draw_shape(rng, 4, 4)
-    units, stride = rng.integers(1, 4, 2).tolist()
+    sizes = [int(n * by - rng.integers(by)) for n, by in zip((height, width), strides)]
     wide = QuantizedType(Storage.of(32), F32, (2.0**-12,), (0,))
     result = quantized(rng.uniform(0.03, 0.1), int(rng.integers(-50, 50)))
     image, weights, bias, result = choose(
         rng, [F32] * 4, (quantized(2**-6, 4), quantized(2**-6), wide, result)
     )
-    filters = draw(rng, weights, (units, 3, 3, depth))
-    offsets = data(bias, rng.uniform(-3, 3, units))
+    filters, offsets = draw(rng, weights, (3, *taps, depth)), data(bias, rng.uniform(-3, 3, 3))
+    attributes = {"padding": "SAME", "stride_h": strides[0], "stride_w": strides[1]}
     check(
-        activations.unfuse_activation,
+        lowering,
         lambda tfl, x: tfl.transpose_conv(
-            [batch, height * stride, width * stride, units],
+            [batch, *sizes, 3],
             filters,
             x,
             offsets,
-            padding="SAME",
-            stride_h=stride,
-            stride_w=stride,
             fused_activation_function=clamp,
             element=result,
+            **attributes,
         ),
         draw(rng, image, shape),
     )
 
 
 @clamps
+def test_unfuse_transpose_conv(rng, clamp):
+    strides, taps = draw_shape(rng, 2, 2, 3), draw_shape(rng, 2, 2, 5)
+    check_transpose_conv(activations.unfuse_transpose_conv, rng, clamp, strides, taps)
+
+
+@pytest.mark.parametrize("clamp", ["NONE", "RELU"])
+def test_crop_transpose_conv(rng, clamp):
+    strides = choose(rng, 2, 3), int(rng.integers(1, 5))
+    taps = choose(rng, 3, 5), int(rng.integers(1, 6))
+    check_transpose_conv(activations.crop_transpose_conv, rng, clamp, strides, taps)
+
+
+@clamps
 def test_unfuse_from_integer_arithmetic(rng, clamp):
     name, shape = choose(rng, "add", "sub", "mul", "div"), draw_shape(rng, 0, 4)
     check(
-        activations.unfuse_activation,
+        activations.unfuse_integer_activation,
         lambda tfl, x, y: getattr(tfl, name)(x, y, fused_activation_function=clamp),
         data(I32, rng.integers(-12, 12, shape)),
         data(I32, rng.integers(1, 4, shape)),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.formulas import check, choose, data, draw, draw_shape, quantized
 
-from tacopt.ir import F32, I1, I8, I32, I64, UI8
+from tacopt.ir import F32, I32
 from tacopt.rewrites.lowerings import composites
 
 
@@ -56,16 +56,6 @@ def test_softmax_of_masked_logits():
     check(composites.softmax_without_beta, lambda tfl, x: tfl.softmax(x, beta=2.0), rows)
 
 
-def test_softmax_of_matrix(rng):
-    rows, signed = draw_rows(rng)
-    element = result_element(signed, 1 / 256, -128)
-    check(
-        composites.softmax_of_matrix,
-        lambda tfl, x: tfl.softmax(x, beta=1.0, element=element),
-        data(rows.element, rows.array.ravel()),
-    )
-
-
 def normalize(element):
     return lambda tfl, x: tfl.l2_normalization(x, element=element)
 
@@ -104,21 +94,6 @@ def test_add_n_as_adds(rng):
     shape, element = draw_shape(rng, 0, 5), choose(rng, F32, I32)
     terms = [data(element, rng.uniform(-99, 99, shape)) for _ in range(rng.integers(2, 7))]
     check(composites.add_n_as_adds, lambda tfl, *xs: tfl.add_n(*xs), *terms)
-
-
-def test_arg_min_as_arg_max(rng):
-    shape = (*draw_shape(rng, 0, 3), choose(rng, 3, 40))
-    axis = int(rng.integers(-len(shape), len(shape)))
-    element = choose(rng, F32, F32, I32, I8, UI8, I1, quantized(0.1, 5))
-    # Few distinct values make ties, and they include those that negation mishandles.
-    hard = {F32: [np.nan, np.inf, -np.inf, 0.0, -0.0, 1], I32: [-(2**31), 2**31 - 1, 0]}
-    values = data(element, rng.choice(hard.get(element, [-128, 127, 0, 1]), shape))
-    index_type = choose(rng, I32, I64)
-    check(
-        composites.arg_min_as_arg_max,
-        lambda tfl, x: tfl.arg_min(x, axis, element=index_type),
-        values,
-    )
 
 
 def test_cumsum_as_plain_cumsum(rng):

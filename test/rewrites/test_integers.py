@@ -7,13 +7,13 @@ from support.sketches import Sketch
 from tacopt.dialects import func
 from tacopt.ir import F32, I1, I8, I16, I32, I64, UI8
 from tacopt.rewrites.bounds import StandsFor, bounds_of
-from tacopt.rewrites.lowerings import gathers, integers
+from tacopt.rewrites.lowerings import gathers, integers, searches
 from tacopt.text import parse
 
 NARROWING = (
     integers.skip_int64_cast,
     integers.narrow_cast_from_float,
-    integers.narrow_positions,
+    searches.arg_max_as_int32,
     integers.narrow_int64,
     gathers.gather_with_flat_indices,
 )
@@ -72,10 +72,10 @@ def test_large_values_are_kept(rng):
 def test_high_bits_that_nothing_sees_are_dropped(rng):
     def body(tfl, x):
         x = tfl.cast(x, element=I64)
-        mixed = tfl.add(tfl.mul(x, wide(rng.integers(2**31))), wide(rng.integers(2**40)))
+        mixed = tfl.add(tfl.mul(x, wide(rng.integers(2**24))), wide(rng.integers(2**40, size=2)))
         return tfl.cast(tfl.sub(mixed, x), element=I32)
 
-    source = draw(rng, I32, draw_shape(rng, 0, 3))
+    source = draw(rng, I32, (*draw_shape(rng, 0, 2), 2))
     assert "i64" not in check(integers.narrow_int64, body, source, also=NARROWING)
 
 
@@ -104,14 +104,14 @@ def test_bounds_of_a_stand_in():
     assert bounds_of(stand_in) == (0, 8)
 
 
-def test_narrow_positions(rng):
+def test_positions_are_small(rng):
     shape = draw_shape(rng, 1, 4)
-    axis, name = int(rng.integers(len(shape))), choose(rng, "arg_max", "arg_min")
+    axis = int(rng.integers(len(shape)))
 
     def body(tfl, x):
-        return tfl.cast(tfl.mul(getattr(tfl, name)(x, axis, element=I64), wide(7)), element=F32)
+        return tfl.cast(tfl.mul(tfl.arg_max(x, axis, element=I64), wide(7)), element=F32)
 
-    after = check(integers.narrow_positions, body, draw(rng, F32, shape), also=NARROWING)
+    after = check(integers.narrow_int64, body, draw(rng, F32, shape), also=NARROWING)
     assert "i64" not in after
 
 
@@ -128,7 +128,6 @@ def test_narrow_parameters(rng):
     rank = len(shape)
     body = choose(
         rng,
-        lambda tfl, x: tfl.arg_max(x, wide(rng.integers(rank)), element=I32),
         lambda tfl, x: tfl.pad(x, wide(rng.integers(0, 3, (rank, 2)))),
         lambda tfl, x: tfl.tile(x, wide(rng.integers(1, 3, rank))),
         lambda tfl, x: tfl.slice(x, wide(rng.integers(0, shape)), wide([-1] * rank)),

@@ -10,7 +10,7 @@ from tacopt.ir import DYNAMIC, F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.lowerings.gathers import reversed_along
-from tacopt.rewrites.operands import constant_integers, shape_of
+from tacopt.rewrites.operands import constant_axis, shape_of
 
 #: The kernel of L2_NORMALIZATION divides by no less than this.
 _SMALLEST_NORM = 1e-6
@@ -37,9 +37,7 @@ def as_result(real: Value, build: Builder) -> Value:
 
 def along_width(value: Value, axis_operand: Value, build: Builder) -> Value:
     """`value` at rank 4, with the given axis as axis 2."""
-    shape, (axis, *_) = shape_of(value), constant_integers(axis_operand, "axis")
-    require(-len(shape) <= axis < len(shape), "the axis is out of range")
-    axis %= len(shape)
+    shape, axis = shape_of(value), constant_axis(axis_operand, value)
     require(shape[axis] != DYNAMIC and 0 not in shape, "the axis is dynamic, or the tensor empty")
     return build.reshape(value, (1, product(shape[:axis]), shape[axis], product(shape[axis + 1 :])))
 
@@ -81,14 +79,6 @@ def softmax_without_beta(op: Operation, build: Builder) -> Value:
     return as_result(build.op("tfl.softmax", scaled, beta=1.0), build)
 
 
-@lowering("tfl.softmax", Exactness.BITWISE)
-def softmax_of_matrix(op: Operation, build: Builder) -> Value:
-    """softmax(vector) = reshape(softmax(matrix of one row))"""
-    shape = shape_of(op.operands[0])
-    require(len(shape) == 1, "it is not a vector")
-    return build.reshape(build.again(op, build.reshape(op.operands[0], (1, *shape))), shape)
-
-
 @lowering("tfl.l2_normalization", Exactness.ROUNDING)
 def l2_normalization_as_formula(op: Operation, build: Builder) -> Value:
     """l2_normalization(x) = x / max(sqrt(sum(x * x)), 1e-6)"""
@@ -127,20 +117,6 @@ def add_n_as_adds(op: Operation, build: Builder) -> Value:
     require(op.result.type.element in (F32, I32), "it is neither float32 nor int32")
     require(len(op.operands) > 1, "the kernel needs two operands or more")
     return reduce(lambda total, term: build.op("tfl.add", total, term), op.operands)
-
-
-@lowering("tfl.arg_min", Exactness.BITWISE)
-def arg_min_as_arg_max(op: Operation, build: Builder) -> Value:
-    """arg_min(x) = arg_max(-x), or arg_max(-1 - x) for integers, which cannot overflow"""
-    values, axis = op.operands
-    if values.type.is_integer:
-        require(values.type.element is I32 or values.type.bits <= 8, "there is no such kernel")
-        if values.type.element is not I32:
-            values = build.op("tfl.cast", values, element=I32)
-        flipped = build.op("tfl.sub", build.integers(-1), values)
-    else:
-        flipped = build.op("tfl.neg", as_float(values, build))
-    return build.op("tfl.arg_max", flipped, axis, like=op.result)
 
 
 @lowering("tfl.cumsum", Exactness.ROUNDING)

@@ -24,11 +24,11 @@ _ORDERED = _names(
     "maximum minimum div floor_div reduce_max reduce_min floor_mod "
     "equal not_equal less less_equal greater greater_equal"
 )
-#: The positions of the operands that are axes, sizes and the like.
+#: The positions of the operands that are sizes, paddings and the like.
 _PARAMETERS = {
     name: positions
     for words, positions in {
-        "arg_max arg_min broadcast_to expand_dims mirror_pad pad padv2 tile": (1,),
+        "broadcast_to expand_dims mirror_pad pad padv2 tile": (1,),
         "fill": (0,),
         "slice": (1, 2),
     }.items()
@@ -46,7 +46,11 @@ def _low_bits(value: Value, build: Builder) -> Value:
     if value.type.element is not I64:
         return value
     if is_constant(value):
-        return build.constant(constant_array(value, "operand"), I32)
+        narrow = build.constant(constant_array(value, "operand"), I32)
+        # GPUs pass a single number on as a float, even to integer arithmetic.
+        lone = constant_array(narrow, "operand").item() if value.type.size == 1 else 0
+        require(int(np.float32(lone)) == lone, "a single constant has too many digits for float32")
+        return narrow
     return build.op("tfl.cast", value, like=value.type.with_element(I32))
 
 
@@ -93,13 +97,6 @@ def narrow_int64(op: Operation, build: Builder) -> list[Value]:
         require(op.name != "tfl.floor_mod" or bounds_of(wide[1]).low > 0, "it may overflow")
     narrow = {operand: _low_bits(operand, build) for operand in dict.fromkeys(wide)}
     return _widened(op, [narrow.get(operand, operand) for operand in op.operands], build)
-
-
-@lowering("tfl.arg_max tfl.arg_min", Exactness.BITWISE)
-def narrow_positions(op: Operation, build: Builder) -> list[Value]:
-    """arg_max(x) as int64 = int64(arg_max(x) as int32), and likewise arg_min"""
-    require(op.result.type.element is I64, "the result is not int64")
-    return _widened(op, list(op.operands), build)
 
 
 @lowering("tfl.one_hot", Exactness.BITWISE)
