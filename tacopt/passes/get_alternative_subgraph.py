@@ -1,18 +1,32 @@
+from dataclasses import dataclass
+
 from tacopt.dialects import func, is_compute, is_state, tac
 from tacopt.ir import Operation, Value, op_error
 from tacopt.passes.base import Context, Pass, option
-from tacopt.rewrites.dequantization import can_compute_in_float, compute_in_float
+from tacopt.rewrites.dequantization import (
+    can_compute_in_float,
+    compute_in_float,
+    has_quantized_work,
+)
 from tacopt.rewrites.driver import rewrite
+from tacopt.rewrites.lowering import Exactness
 from tacopt.targets import Device
 
 _SPARSE_CONSTANTS = ("tfl.pseudo_sparse_const", "tfl.pseudo_sparse_qconst")
+
+
+@dataclass(frozen=True)
+class ChangesResults:
+    """On a function whose quantized results differ from those of the ops that were raised."""
+
+    how: str
 
 
 class GetAlternativeSubgraph(Pass):
     """Add a copy of each raised function for each device and type that could run it."""
 
     device_specs: tuple[str, ...] = option((), "the devices to make copies for; CPU is implied")
-    keep_inference_type: bool = option(False, "make no float copies of quantized functions")
+    keep_inference_type: bool = option(False, "never change what quantized ops compute")
 
     def check(self, context: Context) -> None:
         context.target.select(self.device_specs)
@@ -34,16 +48,48 @@ class GetAlternativeSubgraph(Pass):
                 name = f"{interface}_{device.name}_{kind}"
                 if (device.name, kind) == (own_device, own_kind) or name in symbols:
                     continue
-                if copy := _copy_for(function, device, kind, is_rigid):
+                if copy := self._copy_for(function, device, kind, is_rigid):
                     copy.set("sym_name", name)
                     symbols[name] = module.body.append(copy)
-            known = context.target.devices.get(own_device)
-            rewrite(function, known.lowerings if known and not is_rigid else ())
+            self._lower(function, context.target.devices.get(own_device), is_rigid)
 
     def _kinds(self, function: Operation, own: str, is_rigid: bool) -> list[str]:
         kinds = [own] if own in (tac.FLOAT, tac.INT8, tac.UINT8) else []
         may_change = own != tac.FLOAT and not self.keep_inference_type and not is_rigid
         return [*kinds, tac.FLOAT] if may_change and can_compute_in_float(function) else kinds
+
+    def _copy_for(
+        self, function: Operation, device: Device, kind: str, is_rigid: bool
+    ) -> Operation | None:
+        copy = function.clone()
+        if kind != function.get(tac.INFERENCE_TYPE):
+            if has_quantized_work(copy):
+                copy.add_note(
+                    ChangesResults("in float, without the rounding and clamping between ops")
+                )
+            compute_in_float(copy)
+        self._lower(copy, device, is_rigid)
+        ops = list(filter(is_compute, copy.walk()))
+        if device.name != tac.CPU and not all(map(device.accepts, ops)):
+            copy.erase()
+            return None
+        for op in (copy, *ops):
+            tac.annotate(op, device.name, kind)
+            op.attributes.pop(tac.COST, None)  # It was the cost on the original's device.
+        copy.set("sym_visibility", "private")
+        return copy
+
+    def _lower(self, function: Operation, device: Device | None, is_rigid: bool) -> None:
+        lowerings = device.lowerings if device and not is_rigid else []
+        # In integers, rounding otherwise is a whole step, which later layers can magnify.
+        quantized = has_quantized_work(function)
+        inexact = {
+            each.name for each in lowerings if quantized and each.exactness > Exactness.BITWISE
+        }
+        if self.keep_inference_type:
+            lowerings = [each for each in lowerings if each.name not in inexact]
+        if applied := [name for name in rewrite(function, lowerings) if name in inexact]:
+            function.add_note(ChangesResults(f"with other rounding, after {', '.join(applied)}"))
 
 
 def _required(function: Operation, name: str) -> str:
@@ -56,19 +102,3 @@ def _required(function: Operation, name: str) -> str:
 def _is_rigid(argument: Value) -> bool:
     """Whether this must reach its op as it is, which the function's types do not show."""
     return argument.defined_by(*_SPARSE_CONSTANTS) is not None or is_state(argument)
-
-
-def _copy_for(function: Operation, device: Device, kind: str, is_rigid: bool) -> Operation | None:
-    copy = function.clone()
-    if kind != function.get(tac.INFERENCE_TYPE):
-        compute_in_float(copy)
-    rewrite(copy, () if is_rigid else device.lowerings)
-    ops = list(filter(is_compute, copy.walk()))
-    if device.name != tac.CPU and not all(map(device.accepts, ops)):
-        copy.erase()
-        return None
-    for op in (copy, *ops):
-        tac.annotate(op, device.name, kind)
-        op.attributes.pop(tac.COST, None)  # It was the cost on the original's device.
-    copy.set("sym_visibility", "private")
-    return copy
