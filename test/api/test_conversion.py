@@ -1,0 +1,158 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.models import compile_mlir
+from support.needs import corpus_files, needs_gpu
+
+import tacopt
+from tacopt.rewrites.lowering import Exactness, Lowering
+from tacopt.runtime.delegation import delegate
+from tacopt.targets import Device
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tagger.mlir"
+
+BLOCKED = """
+func.func @main(%x: tensor<1x8x8x4xf32>) -> tensor<1x8x8x4xf32> {
+  %d = arith.constant dense<7.0> : tensor<1x8x4xf32>
+  %0 = "tfl.tanh"(%x) : (tensor<1x8x8x4xf32>) -> tensor<1x8x8x4xf32> loc("first")
+  %1 = "tfl.abs"(%0) : (tensor<1x8x8x4xf32>) -> tensor<1x8x8x4xf32> loc("second")
+  %2 = "tfl.matrix_set_diag"(%1, %d)
+      : (tensor<1x8x8x4xf32>, tensor<1x8x4xf32>) -> tensor<1x8x8x4xf32> loc("[bold]norm\\1B")
+  %3 = "tfl.tanh"(%2) : (tensor<1x8x8x4xf32>) -> tensor<1x8x8x4xf32> loc("last")
+  return %3 : tensor<1x8x8x4xf32>
+}"""
+
+DYNAMIC = """
+func.func @main(%x: tensor<?x?xf32>) -> tensor<?x?xf32>
+    attributes {tf.entry_function = {inputs = "x", outputs = "y"}} {
+  %s = "tfl.shape"(%x) : (tensor<?x?xf32>) -> tensor<2xi32>
+  %one = arith.constant dense<1.5> : tensor<f32>
+  %0 = "tfl.fill"(%s, %one) : (tensor<2xi32>, tensor<f32>) -> tensor<?x?xf32>
+  %1 = tfl.add %x, %0 {fused_activation_function = "NONE"} : tensor<?x?xf32>
+  return %1 : tensor<?x?xf32>
+}"""
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text):
+        (tmp_path / "in.tflite").write_bytes(compile_mlir(text))
+        return tmp_path / "in.tflite"
+
+    return save
+
+
+def command(*words):
+    return subprocess.run(["tacopt", *words], capture_output=True, text=True)
+
+
+def test_the_example_ends_full_and_verified(save, tmp_path):
+    result = tacopt.convert(save(EXAMPLE.read_text()), tmp_path / "out.tflite")
+    assert (result.plan.before.status, result.plan.after.status) == ("partial", "full")
+    assert result.plan.optimal and result.verification.same
+    assert tacopt.plan(tmp_path / "out.tflite").before == result.plan.after
+
+
+def test_text_can_go_in_and_come_out(tmp_path):
+    assert tacopt.convert(EXAMPLE, tmp_path / "out.mlir").verification.same
+    assert "log_softmax" not in (tmp_path / "out.mlir").read_text()
+    assert tacopt.plan(tmp_path / "out.mlir").before.status == "full"
+
+
+def test_a_model_that_cannot_gain_is_copied(save, tmp_path):
+    result = tacopt.convert(save(BLOCKED), tmp_path / "out.tflite")
+    assert not result.plan.changed and result.verification is None
+    assert (tmp_path / "out.tflite").read_bytes() == (tmp_path / "in.tflite").read_bytes()
+
+
+def test_nothing_is_written_if_the_outputs_differ(save, tmp_path, monkeypatch):
+    wrong = Lowering(
+        "wrong",
+        ("tfl.matrix_set_diag",),
+        Exactness.BITWISE,
+        lambda op, build: build.op("tfl.neg", op.operands[0]),
+    )
+    monkeypatch.setattr(Device, "lowerings", [wrong])
+    (tmp_path / "out.tflite").write_text("earlier")
+    with pytest.raises(tacopt.TacoptError, match="differs, so nothing was written"):
+        tacopt.convert(save(BLOCKED), tmp_path / "out.tflite")
+    assert (tmp_path / "out.tflite").read_text() == "earlier"
+
+
+def test_a_blocker_is_explained_and_names_stay_text(save):
+    done = command("plan", save(BLOCKED))
+    assert done.returncode == 0 and done.stdout.startswith("Now:")
+    assert "2 of 4 ops on the CPU" in done.stdout
+    assert "1 x MATRIX_SET_DIAG" in done.stdout and "(strands 1 op)" in done.stdout
+    assert "[bold]norm\\x1b" in done.stdout and "\x1b" not in done.stdout
+    assert "the CPU alone is estimated to be faster" in done.stdout
+
+
+def test_json_and_require_full(save, tmp_path):
+    done = command("plan", save(BLOCKED), "--json", "--require-full")
+    plan = json.loads(done.stdout)
+    assert done.returncode == 1 and plan["format"] == 1 and plan["optimal"]
+    assert (plan["after"]["status"], plan["after"]["cpu_ops"]) == ("partial", 2)
+    assert [op["device"] for op in plan["ops"]] == ["GPU", "GPU", "CPU", "CPU"]
+    assert (
+        command("convert", save(BLOCKED), "-o", tmp_path / "out", "--require-full").returncode == 1
+    )
+    assert not (tmp_path / "out").exists()
+    assert command("plan", EXAMPLE, "--require-full").returncode == 0
+
+
+def test_a_pin_shows_in_the_plan_with_a_warning_that_the_runtime_ignores_it(save):
+    plan = tacopt.plan(save(BLOCKED), pins=["^first$=cpu"])
+    first = plan.ops[0]
+    assert (first.device, first.runtime_device, first.reason) == (
+        "CPU",
+        "GPU",
+        "pinned by ^first$=cpu",
+    )
+    assert any("ignores placements" in warning for warning in plan.warnings)
+
+
+def test_a_pinned_op_is_not_lowered():
+    plan = tacopt.plan(EXAMPLE, pins=["LOG_SOFTMAX=CPU"])
+    assert (plan.after.cpu_ops, plan.ops[-1].op) == (1, "LOG_SOFTMAX")
+
+
+def test_pinning_shapes_is_offered_when_it_would_help(save, tmp_path):
+    plan = tacopt.plan(save(DYNAMIC))
+    assert plan.after.status == "refused" and plan.after.cpu_ops is None
+    assert any("--static-shapes" in hint for hint in plan.hints)
+    pinned = tacopt.convert(save(DYNAMIC), tmp_path / "out.tflite", input_shapes={"x": [2, 8]})
+    assert pinned.plan.after.status == "full" and pinned.verification.same
+    assert pinned.plan.ops[-1].type == "2x8xf32"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--devices", "GPU, TPU"], "unknown device 'TPU'"),
+        (["--target", "litter"], "did you mean 'litert'"),
+        (["--pin", "first"], "expected PATTERN=DEVICE"),
+        (["--pin", "*=CPU"], "not a regular expression"),
+        (["--input-shape", "nope=1,2"], "nope"),
+        (["--time-limit", "-1"], "0 seconds or more"),
+    ],
+)
+def test_a_bad_option_gets_one_line(words, message, save):
+    done = command("plan", save(BLOCKED), *words)
+    assert done.returncode == 1 and message in done.stderr and done.stderr.count("\n") == 1
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    "path", corpus_files("blockers/*.tflite") + corpus_files("models/*.tflite")
+)
+def test_the_accelerator_agrees_and_nothing_gets_worse(path, tmp_path):
+    once, twice = tmp_path / "once.tflite", tmp_path / "twice.tflite"
+    plan = tacopt.convert(path, once, static_shapes=True).plan
+    assert plan.optimal and not tacopt.convert(once, twice, static_shapes=True).plan.changed
+    (real,) = delegate([once])
+    assert (real.status, real.cpu_ops) == (plan.after.status, plan.after.cpu_ops)
+    assert plan.before.cpu_ops is None or real.cpu_ops <= plan.before.cpu_ops
+    assert real.status == "full" or path.parent.name != "blockers"

@@ -1,0 +1,108 @@
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.models import compile_mlir
+from support.needs import corpus_files
+
+import tacopt
+from tacopt.api.model_files import load_model
+from tacopt.api.translation import Translation
+from tacopt.dialects import tac
+from tacopt.tflite import runtime_metadata
+
+TEXT = (Path(__file__).parent / "translate.mlir").read_text()
+
+
+@pytest.fixture
+def model(tmp_path):
+    (tmp_path / "a model.tflite").write_bytes(compile_mlir(TEXT))
+    return tmp_path / "a model.tflite"
+
+
+def translate(*words, **options):
+    return subprocess.run(["tac-translate", *words], stderr=subprocess.PIPE, text=True, **options)
+
+
+def test_run_tac_writes_a_model_with_the_same_outputs(model, tmp_path):
+    assert tacopt.run_tac(str(model), ["gpu", "CPU"], str(tmp_path / "out.tflite")) is True
+    assert tacopt.verify(model, tmp_path / "out.tflite").verdict == "identical"
+
+
+@pytest.mark.parametrize("arguments", [("", ["GPU"], "b"), ("a", [], "b"), ("a", ["GPU"], "")])
+def test_run_tac_refuses_an_empty_argument(arguments):
+    with pytest.raises(ValueError, match="is empty"):
+        tacopt.run_tac(*arguments)
+
+
+def test_run_tac_warns_in_python_when_results_change(tmp_path):
+    source = Path(__file__).parent / "translate-quantized.mlir"
+    with pytest.warns(UserWarning, match="results will change"):
+        tacopt.run_tac(source, ["GPU"], tmp_path / "out.tflite")
+
+
+def test_the_format_is_told_from_the_content(model, tmp_path):
+    misnamed = model.rename(tmp_path / "model.mlir")
+    (tmp_path / "text.tflite").write_bytes(b"\xef\xbb\xbf" + TEXT.replace("\n", "\r\n").encode())
+    for path in (misnamed, tmp_path / "text.tflite"):
+        assert "tfl.floor" in [op.name for op in load_model(path).walk()]
+
+
+@pytest.mark.parametrize("content", [b"", b"\x89PNG\r\n\x1a\n\0\0\0", compile_mlir(TEXT)[:200]])
+def test_a_bad_file_gets_one_line_and_is_left_whole(content, tmp_path):
+    path = tmp_path / "bad.tflite"
+    path.write_bytes(content)
+    done = translate(path, "-o", path, "-device-specs=GPU")
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1 and str(path) in done.stderr
+    assert path.read_bytes() == content and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_model_can_be_replaced_by_its_translation(model, tmp_path):
+    (tmp_path / "copy.tflite").write_bytes(model.read_bytes())
+    assert translate(model, "-o", model, "-device-specs=GPU").returncode == 0
+    assert tacopt.verify(tmp_path / "copy.tflite", model).same
+
+
+def test_binary_is_not_sent_to_a_terminal(model):
+    controller, terminal = pty.openpty()
+    done = translate(model, stdout=terminal)
+    os.close(terminal), os.close(controller)
+    assert done.returncode == 1 and "never sent to a terminal" in done.stderr
+
+
+def test_runtime_metadata_covers_the_ops_that_rewrites_made(tmp_path, monkeypatch):
+    (tmp_path / "in.mlir").write_text("""
+      func.func @main(%x: tensor<9xf32>, %y: tensor<9xf32>) -> tensor<2x9xf32> {
+        %0 = "tfl.tanh"(%x) : (tensor<9xf32>) -> tensor<9xf32>
+        %1 = "tfl.concatenation"(%0, %y) {axis = 0 : i32, fused_activation_function = "NONE"}
+            : (tensor<9xf32>, tensor<9xf32>) -> tensor<18xf32>
+        %s = arith.constant dense<[2, 9]> : tensor<2xi32>
+        %2 = "tfl.reshape"(%1, %s) : (tensor<18xf32>, tensor<2xi32>) -> tensor<2x9xf32>
+        %3 = "tfl.floor"(%2) : (tensor<2x9xf32>) -> tensor<2x9xf32>
+        return %3 : tensor<2x9xf32>
+      }""")
+    seen, encode = [], runtime_metadata.encode
+
+    def spy(subgraphs, names, placement):
+        seen.extend((op.name, tac.DEVICE in op.attributes, placement(op)[0]) for op in subgraphs[0])
+        return encode(subgraphs, names, placement)
+
+    monkeypatch.setattr(runtime_metadata, "encode", spy)
+    translation = Translation(("GPU",), export_runtime_metadata=True)
+    translation.run(tmp_path / "in.mlir", tmp_path / "out.tflite", print)
+    assert [device for _, _, device in seen] == ["GPU"] * 5 + ["CPU"]
+    assert ("tfl.concatenation", False, "GPU") in seen
+    assert b"GPU" in (tmp_path / "out.rtmeta").read_bytes() and (tmp_path / "out.tflite").exists()
+
+
+@pytest.mark.parametrize("path", corpus_files("m[oi]*/*.tflite"))
+def test_placing_keeps_the_outputs(path, tmp_path):
+    warnings = []
+    translation = Translation(("GPU", "NNAPI"), keep_inference_type=True)
+    translation.run(path, tmp_path / "out.tflite", warnings.append)
+    result = tacopt.verify(path, tmp_path / "out.tflite", steps=0)
+    assert result.same or "the original does not load" in result.reason
+    assert not [each for each in warnings if "results will change" in each.message]
