@@ -78,12 +78,11 @@ def sliced(value: Value, ranges: Mapping[int, range], build: Builder) -> Value:
     """Keep a rising range of indices along some axes."""
 
     def emit(part: Value, step: list[range | None]) -> Value:
-        # A range that ends at DYNAMIC, which is -1, asks a slice for all that there is.
         kept = [each or range(size) for each, size in zip(step, shape_of(part))]
         begin = build.integers([each.start for each in kept])
-        if all(each.step == 1 for each in kept):
-            sizes = build.integers([each.stop - each.start for each in kept])
-            return build.op("tfl.slice", part, begin, sizes)
+        # LiteRT sizes a plain slice of a dynamic shape at run time, which accelerators refuse.
+        if part.type.is_static and all(each.step == 1 for each in kept):
+            return build.op("tfl.slice", part, begin, build.integers(list(map(len, kept))))
         end = build.integers([each[-1] + 1 if each else 0 for each in kept])
         strides = build.integers([each.step for each in kept])
         open_ended = sum(1 << axis for axis, each in enumerate(kept) if each.stop == DYNAMIC)

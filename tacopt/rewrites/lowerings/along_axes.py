@@ -1,7 +1,7 @@
 """Ops that work along some axes and treat all others alike, at rank 4 and outside the batch."""
 
 from tacopt.dialects.shapes.rules import normal_axis, product
-from tacopt.ir import Operation, Shape, Value
+from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.rewrites.builder import Builder, inherent_attributes
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import require_movable, transposed
@@ -77,6 +77,18 @@ def regroup_arg_extreme(op: Operation, build: Builder) -> list[Value]:
         value, (1, product(shape[:axis]), shape[axis], product(shape[axis + 1 :]))
     )
     return _restored(op, [build.again(op, value, build.integers(2))], build)
+
+
+@lowering("tfl.batch_matmul", Exactness.ROUNDING)
+def regroup_batch_matmul(op: Operation, build: Builder) -> list[Value]:
+    """batch_matmul(x, y) = reshape(batch_matmul(x, y at rank 4)), where their batches are equal"""
+    shape, (left, right) = result_shape(op), map(shape_of, op.operands)
+    require(left[:-2] == right[:-2], "the batches differ")
+    # A dynamic size may turn out to be 1 in one operand alone, so its axis merges with no other.
+    dynamic = [axis for axis, size in enumerate(shape) if size == DYNAMIC]
+    grouping = around(shape, [*dynamic, len(shape) - 2, len(shape) - 1])
+    require(grouping.fits(), "an inner dimension of the batch is dynamic")
+    return _restored(op, [build.again(op, *(grouping.of(x, build) for x in op.operands))], build)
 
 
 def _reduction_grouping(shape: Shape, axes: set[int]) -> Grouping:

@@ -7,9 +7,10 @@ import numpy as np
 from tacopt.dialects import OPS
 from tacopt.dialects.shapes.rules import broadcast, product, replaced
 from tacopt.ir import DYNAMIC, Operation, Shape, Value
+from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.movements import require_movable, tiled
+from tacopt.rewrites.movements import picked, require_movable, tiled
 from tacopt.rewrites.operands import constant_array, constant_integers, shape_of
 from tacopt.rewrites.regrouping import (
     Grouping,
@@ -24,17 +25,14 @@ from tacopt.rewrites.regrouping import (
 _ELEMENTWISE = [name for name, spec in OPS.items() if spec.elementwise and name.startswith("tfl.")]
 _BROADCASTING = [name for name in _ELEMENTWISE if OPS[name].broadcasts]
 
-#: The most elements that weights may grow to, when they are repeated to save a broadcast.
-_MOST_REPEATED_WEIGHTS = 1 << 20
 
-
-def at_rank(shape: Shape, rank: int) -> Shape:
+def _at_rank(shape: Shape, rank: int) -> Shape:
     return (1,) * (rank - len(shape)) + shape
 
 
-def stretched(value: Value, shape: Shape, build: Builder) -> Value:
+def _stretched(value: Value, shape: Shape, build: Builder) -> Value:
     """`value` repeated along its dimensions of 1, so as to have `shape`."""
-    before = at_rank(shape_of(value), len(shape))
+    before = _at_rank(shape_of(value), len(shape))
     if before == shape:
         return reshaped(value, shape, build)
     multiples = [1 if old == new else new for old, new in zip(before, shape)]
@@ -47,7 +45,8 @@ def stretched(value: Value, shape: Shape, build: Builder) -> Value:
         return tiled(value, multiples, build)
     quantization = weights.type.quantization
     require(not quantization or quantization.is_per_tensor, "it is quantized per axis")
-    require(product(shape) <= _MOST_REPEATED_WEIGHTS, "the constant would grow too large")
+    size = weights.type.with_shape(shape).byte_size
+    require(size and size <= MAX_FOLD_GROWTH, "the constant would grow too large")
     repeated = np.broadcast_to(constant_array(weights, "weights"), shape)
     return like_weights(build.constant(repeated, weights.type.element), value, build)
 
@@ -77,8 +76,8 @@ def _least_stretch(shapes: Sequence[Shape]) -> tuple[int, Shape]:
     return min(choices, key=lambda choice: abs(np.prod(choice[1], dtype=float)))
 
 
-def _at_rank_4(operands: Sequence[Value], rank: int, build: Builder) -> list[Value]:
-    shapes = [at_rank(shape_of(operand), rank) for operand in operands]
+def _all_at_rank_4(operands: Sequence[Value], rank: int, build: Builder) -> list[Value]:
+    shapes = [_at_rank(shape_of(operand), rank) for operand in operands]
     constants = [position for position, operand in enumerate(operands) if weights_of(operand)]
     require(len(constants) < len(operands), "every operand is constant")
     while True:
@@ -88,31 +87,36 @@ def _at_rank_4(operands: Sequence[Value], rank: int, build: Builder) -> list[Val
             break
         position, shape = _least_stretch(shapes)
         shapes[position] = shape
-    return [
-        reshaped(_grown(operand, shape, build), grouping.shape(shape), build)
-        for operand, shape in zip(operands, shapes)
-    ]
+    return [_regrouped(operand, shape, grouping, build) for operand, shape in zip(operands, shapes)]
 
 
-def _grown(value: Value, shape: Shape, build: Builder) -> Value:
-    """Like `stretched`, but leading dimensions of 1 are not worth a reshape."""
-    is_enough = at_rank(shape_of(value), len(shape)) == shape
-    return value if is_enough else stretched(value, shape, build)
+def _regrouped(value: Value, shape: Shape, grouping: Grouping, build: Builder) -> Value:
+    if weights_of(value) and value.type.rank == 0:
+        return value
+    if _at_rank(shape_of(value), len(shape)) != shape:
+        value = _stretched(value, shape, build)
+    return reshaped(value, grouping.shape(shape), build)
 
 
 @lowering(_ELEMENTWISE, Exactness.BITWISE)
 def regroup_elementwise(op: Operation, build: Builder) -> Value:
     """f(x, y) = reshape(f(x, y) with every operand at rank 4)"""
     shape = result_shape(op)
-    operands = _at_rank_4(op.operands, len(shape), build)
+    operands = _all_at_rank_4(op.operands, len(shape), build)
     return changed(op, build.reshape(build.again(op, *operands), shape))
 
 
 @lowering(_BROADCASTING, Exactness.BITWISE)
 def broadcast_operands(op: Operation, build: Builder) -> Value:
-    """f(x, y) = f(tile(x), tile(y)), with operands of one shape"""
-    shape = result_shape(op)
-    return changed(op, build.again(op, *(stretched(each, shape, build) for each in op.operands)))
+    """f(x, y) = f(tile(x), tile(y)), but for a condition and for constants of one element"""
+    shape, first = result_shape(op), op.name == "tfl.select_v2"
+    operands = list(op.operands)
+    for position, value in enumerate(operands[first:], first):
+        is_number = weights_of(value) and value.type.size == 1
+        operands[position] = (
+            reshaped(value, (), build) if is_number else _stretched(value, shape, build)
+        )
+    return changed(op, build.reshape(build.again(op, *operands), shape))
 
 
 @lowering("tfl.select", Exactness.BITWISE)
@@ -127,7 +131,7 @@ def select_as_select_v2(op: Operation, build: Builder) -> Value:
 @lowering("tfl.broadcast_to", Exactness.BITWISE)
 def broadcast_to_as_tile(op: Operation, build: Builder) -> Value:
     """broadcast_to(x, shape) = tile(x)"""
-    return stretched(op.operands[0], result_shape(op), build)
+    return _stretched(op.operands[0], result_shape(op), build)
 
 
 @lowering("tfl.tile", Exactness.BITWISE)
@@ -135,3 +139,16 @@ def regroup_tile(op: Operation, build: Builder) -> Value:
     """tile(x) = reshape(tile(x) at rank 4), in steps if many axes grow"""
     value, multiples = op.operands
     return changed(op, tiled(value, constant_integers(multiples, "multiples"), build))
+
+
+@lowering("tfl.tile", Exactness.BITWISE)
+def tile_as_gather(op: Operation, build: Builder) -> Value:
+    """tile(x) = gather(x, [0, 1, ..., 0, 1, ...]) along each repeated axis"""
+    value, multiples = op.operands
+    for axis, (size, count) in enumerate(
+        zip(shape_of(value), constant_integers(multiples, "multiples"))
+    ):
+        if count != 1:
+            require(0 < size * count * 4 <= MAX_FOLD_GROWTH, "a size is dynamic, zero or too large")
+            value = picked(value, axis, [*range(size)] * count, build)
+    return value

@@ -1,12 +1,17 @@
 """Pads of any rank and along any axis, as pads of rank 4 that leave the batch alone."""
 
+import math
+
 import numpy as np
 
-from tacopt.ir import DYNAMIC, Operation, Value
+from tacopt.dialects.kinds import MIRROR_MODE
+from tacopt.dialects.shapes.rules import replaced
+from tacopt.ir import DYNAMIC, I32, Operation, Value
+from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder, inherent_attributes
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import padded, picked
-from tacopt.rewrites.operands import constant_integers, shape_of
+from tacopt.rewrites.operands import constant_integers, shape_of, static_shape
 from tacopt.rewrites.regrouping import changed
 
 
@@ -24,13 +29,28 @@ def regroup_pad(op: Operation, build: Builder) -> Value:
 
 
 @lowering("tfl.mirror_pad", Exactness.BITWISE)
-def symmetric_pad_as_gather(op: Operation, build: Builder) -> Value:
-    """mirror_pad(x, SYMMETRIC) = gather(x, [1, 0, 0, 1, 2, ...]) along each padded axis"""
+def mirror_pad_as_gather(op: Operation, build: Builder) -> Value:
+    """mirror_pad(x) = gather(x, [1, 0, 0, 1, 2, ...]) along each padded axis"""
     value, amounts = op.operands
-    require(op.get("mode") == "SYMMETRIC", "the mode is not SYMMETRIC")
+    reflects = op.attributes["mode"] == MIRROR_MODE.make("REFLECT")
     for axis, (size, edges) in enumerate(zip(shape_of(value), paddings_of(amounts))):
         if any(edges):
             require(size != DYNAMIC, "it pads a dynamic dimension")
-            require(max(edges) <= size, "the padding is wider than the tensor")
-            value = picked(value, axis, np.pad(range(size), edges, "symmetric").tolist(), build)
+            require(max(edges) <= size - reflects, "the padding is wider than what it mirrors")
+            indices = np.pad(np.arange(size), edges, "reflect" if reflects else "symmetric")
+            value = picked(value, axis, indices.tolist(), build)
+    return value
+
+
+@lowering("tfl.pad", Exactness.BITWISE)
+def integer_pad_as_concatenation(op: Operation, build: Builder) -> Value:
+    """pad(x) = concatenation(zeros, x, zeros) along each padded axis, for int32"""
+    value, amounts = op.operands
+    require(value.type.element is I32, "it is not int32")
+    require(math.prod(static_shape(op.result)) * 4 <= MAX_FOLD_GROWTH, "the zeros are too many")
+    for axis, edges in enumerate(paddings_of(amounts)):
+        shapes = (replaced(static_shape(value), axis, edge) for edge in edges)
+        before, after = ([build.constant(np.zeros(s), I32)] if s[axis] else [] for s in shapes)
+        if before or after:
+            value = build.op("tfl.concatenation", *before, value, *after, axis=axis)
     return value

@@ -29,6 +29,22 @@ def strided_slice_without_masks(op: Operation, build: Builder) -> Value:
     return changed(op, build.reshape(value, shape))
 
 
+@lowering("tfl.strided_slice", Exactness.BITWISE)
+def strided_slice_at_own_rank(op: Operation, build: Builder) -> Value:
+    """strided_slice(x) = reshape(strided_slice(x) with open ends as its only masks)"""
+    value, shape = op.operands[0], result_shape(op)
+    require(not value.type.is_static, "the shape is static")
+    cuts = [
+        taken if size == DYNAMIC else slice(*taken.indices(size))
+        for taken, size in zip(strided_axes(op).slices, shape_of(value))
+    ]
+    require(all(cut.step > 0 for cut in cuts), "a stride is negative")
+    bounds = zip(*((cut.start or 0, cut.stop or 0, cut.step) for cut in cuts))
+    open_ended = sum(1 << axis for axis, cut in enumerate(cuts) if cut.stop is None)
+    part = build.op("tfl.strided_slice", value, *map(build.integers, bounds), end_mask=open_ended)
+    return changed(op, build.reshape(part, shape))
+
+
 @lowering("tfl.slice", Exactness.BITWISE)
 def regroup_slice(op: Operation, build: Builder) -> Value:
     """slice(x) = reshape(slice(x) at rank 4), in steps if many axes are cut"""
