@@ -167,7 +167,8 @@ def _result_type(
 ) -> Type:
     if like is not None:
         type = like.type if isinstance(like, Value) else like
-        require(shapes_agree(shape, type.shape), f"{op.name} would give {shape}, not {type}")
+        if not shapes_agree(shape, type.shape):
+            raise Declined(f"{op.name} would give {shape}, not {type}")
         return type
     require(shape is not None, f"the shape of a new {op.name} is only known at run time")
     data = op.operands[_DATA_OPERAND.get(op.name, 0)].type

@@ -37,7 +37,8 @@ def shape(value: Value, rank: int | None = None) -> Shape:
     found = value.type.shape
     if found is None:
         raise NotKnown
-    expect(rank in (None, len(found)), f"expected an operand of rank {rank}, not {value.type}")
+    if rank not in (None, len(found)):  # Spelling a type with many scales is slow.
+        raise ShapeError(f"expected an operand of rank {rank}, not {value.type}")
     return found
 
 
