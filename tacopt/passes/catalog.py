@@ -18,6 +18,8 @@ _BUILT_IN = {
     "tac-legalize-tf": "legalize_tf:LegalizeTf",
     "tac-lower": "lower:Lower",
     "tac-plan": "plan:Plan",
+    "tac-pin-shapes": "pin_shapes:PinShapes",
+    "tac-simplify": "simplify:Simplify",
     "tf-device-assignment-by-func-attr": "tf_device_assignment:AssignDevicesByFunction",
     "tf-simple-device-assignment": "tf_device_assignment:AssignDefaultDevice",
     "tfl-compute-cost": "costs:ComputeCost",

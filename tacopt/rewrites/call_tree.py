@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from tacopt.dialects import func
-from tacopt.ir import Block, DictAttr, Operation, Type, Value, plain
+from tacopt.ir import Block, DictAttr, Operation, SymbolAttr, Type, Value, plain
 
 #: Functions below this many calls keep their signatures, which bounds recursion.
-_DEEPEST_CALL = 8
+DEEPEST_CALL = 8
+_BRANCHES = ("then_branch", "else_branch")
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,16 @@ def callee_names(op: Operation) -> list[str]:
     if op.name != "tf.If":
         return []
     named = op.attributes | (op.properties.entries if isinstance(op.properties, DictAttr) else {})
-    names = [plain(named[key]) for key in ("then_branch", "else_branch") if key in named]
+    names = [plain(named[key]) for key in _BRANCHES if key in named]
     return names if len(names) == 2 else []
+
+
+def set_callees(op: Operation, names: list[str]) -> None:
+    named = dict(zip(["callee"] if op.name == func.CALL else _BRANCHES, map(SymbolAttr, names)))
+    if isinstance(op.properties, DictAttr):
+        op.properties = DictAttr.of(op.properties.entries | named)
+    else:
+        op.attributes.update(named)
 
 
 def is_plain(function: Operation) -> bool:
@@ -44,10 +53,10 @@ def region_blocks(op: Operation) -> list[Block]:
 
 class CallTree:
     def __init__(self, module: Operation) -> None:
-        self._symbols = func.symbol_table(module)
+        self.symbols = func.symbol_table(module)
         functions = list(filter(is_plain, module.body))
-        references = func.callers(module) if len(self._symbols) > 1 else {}
-        self.referenced = {self._symbols.get(name) for name in references}
+        references = func.callers(module) if len(self.symbols) > 1 else {}
+        self.referenced = {self.symbols.get(name) for name in references}
         self._unshared = {
             function
             for function in functions
@@ -66,11 +75,11 @@ class CallTree:
         for op in reversed(block):  # Whether a result's type is promised depends on later calls.
             for inner in region_blocks(op):
                 self._claim_callees(inner, depth)
-            callees = [self._symbols.get(name) for name in callee_names(op)]
+            callees = [self.symbols.get(name) for name in callee_names(op)]
             fitting = [f for f in callees if f and f in self._unshared and _fits(op, f)]
-            if not fitting or fitting != callees or depth == _DEEPEST_CALL:
+            if not fitting or fitting != callees or depth == DEEPEST_CALL:
                 continue
-            if op.name != func.CALL or not any(map(self.promised_type, op.results)):
+            if op.name != func.CALL or not any(map(self._promised_to_users, op.results)):
                 self._callees[op] = fitting
                 self._owned.update(fitting)
                 for callee in fitting:
@@ -87,16 +96,28 @@ class CallTree:
         is_pinned = function.note(Pinned) is not None and function not in self.referenced
         return is_pinned or function in self._owned
 
+    def is_output(self, value: Value) -> bool:
+        """Whether `value` leaves the model, or a function that is not fitted to its caller."""
+        users = (user for user, _ in value.uses if user.name == func.RETURN)
+        return any(user.parent_op not in self._owned for user in users)
+
     def promised_type(self, value: Value) -> Type | None:
         """The type that a signature which cannot change gives `value`."""
+        if value.op and value.op.name == func.CALL and value.op not in self._callees:
+            return func.signature_of(self.symbols[value.op.get("callee")]).results[value.index]
+        return self._promised_to_users(value)
+
+    def _promised_to_users(self, value: Value) -> Type | None:
         for user, position in value.uses:
             if user.name == func.RETURN and (owner := user.parent_op):
                 if not self.may_retype(owner):
                     return func.signature_of(owner).results[position]
             elif user.name == func.CALL and user not in self._callees:
-                return func.signature_of(self._symbols[user.get("callee")]).inputs[position]
-        if value.op and value.op.name == func.CALL and value.op not in self._callees:
-            return func.signature_of(self._symbols[value.op.get("callee")]).results[value.index]
+                return func.signature_of(self.symbols[user.get("callee")]).inputs[position]
+            elif user.name == func.CALL:
+                argument = self._callees[user][0].body.arguments[position]
+                if promised := self.promised_type(argument):
+                    return promised
         return None
 
 

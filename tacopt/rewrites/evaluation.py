@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tacopt.dialects import setting
 from tacopt.dialects.shapes.rules import NotKnown, ShapeError
 from tacopt.dialects.shapes.slicing import strided_axes
-from tacopt.ir import Operation, numpy_dtype
+from tacopt.ir import F16, F32, F64, Operation, Type, numpy_dtype
 from tacopt.rewrites.lowering import Declined, require
 
 Array = NDArray[Any]
@@ -45,14 +45,14 @@ def _gather(op: Operation, x: Array, indices: Array) -> Array:
     return np.take(x, indices, op.get("axis"))
 
 
-def _gather_nd(op: Operation, x: Array, indices: Array) -> Array:
+def _gather_nd(op: Operation, x: Array, indices: Array) -> Any:
     require(np.all(indices >= 0), "an index is negative")
     return x[tuple(np.moveaxis(indices, -1, 0))]
 
 
 def _mirror_pad(op: Operation, x: Array, amounts: Array) -> Array:
     reflects = "REFLECT" in str(op.attributes["mode"])
-    require(np.all(amounts.T <= np.subtract(x.shape, reflects)), "it pads by more than there is")
+    require(np.all(np.subtract(x.shape, reflects) >= amounts.T), "it pads by more than there is")
     return np.pad(x, amounts, "reflect") if reflects else np.pad(x, amounts, "symmetric")
 
 
@@ -143,7 +143,7 @@ def _one_hot(op: Operation, indices: Array, depth: Array, on: Array, off: Array)
     return np.moveaxis(hot, -1, op.get("axis"))
 
 
-def _cumsum(op: Operation, x: Array, axis: Array) -> Array:
+def _cumsum(op: Operation, x: Array, axis: Array) -> Any:
     order = slice(None, None, -1 if setting(op, "reverse") else 1)
     sums = np.cumsum(np.moveaxis(x, axis.item(), 0)[order], 0, x.dtype)
     if setting(op, "exclusive"):
@@ -216,6 +216,13 @@ ARITHMETIC = _named({
 _KERNELS = MOVES | PADS | ARITHMETIC
 
 
+def holds_numbers(type: Type) -> bool:
+    """Whether NumPy has a type for the elements."""
+    if type.is_float:
+        return type.element in (F16, F32, F64)
+    return (type.is_integer or bool(type.quantization)) and type.bits in (1, 4, 8, 16, 32, 64)
+
+
 def evaluate(op: Operation, operands: Sequence[Array]) -> list[Array]:
     """The results for these operands, of which the caller has bounded the size."""
     require(op.name in _KERNELS, "it cannot be evaluated")
@@ -232,7 +239,7 @@ def evaluate(op: Operation, operands: Sequence[Array]) -> list[Array]:
         raise Declined(f"its operands are not valid: {error}") from None
     # Kernels differ in what they make of a NaN, and some clamp an infinity.
     require(not computes or np.isfinite(results[0]).all(), "a result is not finite")
-    return [_activated(op, result) for result in results]
+    return [activated(op, result) for result in results]
 
 
 def _check_numbers(op: Operation, operands: Sequence[Array]) -> None:
@@ -241,13 +248,13 @@ def _check_numbers(op: Operation, operands: Sequence[Array]) -> None:
         is_plain |= type.is_float and type.bits == 32
         # Kernels for narrower types saturate or widen, each in its own way.
         is_cast = op.name == "tfl.cast" and type.is_integer and type.bits in (8, 16)
-        require(is_plain or is_cast, f"it computes with {type.element}")
+        require(is_plain or is_cast, "it computes with narrow or quantized numbers")
     require(all(np.isfinite(array).all() for array in operands), "an operand is not finite")
 
 
-def _activated(op: Operation, result: Array) -> Array:
+def activated(op: Operation, result: Array) -> Array:
     activation = op.get("fused_activation_function", "NONE")
     if activation == "NONE":
         return result
-    require(activation in _ACTIVATIONS and op.name in ARITHMETIC, f"it has a fused {activation}")
+    require(activation in _ACTIVATIONS and op.name not in MOVES, f"it has a fused {activation}")
     return np.asarray(np.clip(result, *_ACTIVATIONS[activation]))

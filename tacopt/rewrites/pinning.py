@@ -6,8 +6,8 @@ from tacopt.dialects import func
 from tacopt.dialects.shapes import ShapeError
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.ir import DYNAMIC, Operation, Shape, TensorType, Value, op_error
-from tacopt.limits import MAX_RANK
-from tacopt.rewrites.call_tree import Pinned, is_plain
+from tacopt.limits import MAX_RANK, MAX_UNROLLED_OPS
+from tacopt.rewrites.call_tree import DEEPEST_CALL, Pinned, callee_names, is_plain, set_callees
 from tacopt.rewrites.propagation import Propagation, set_shape
 from tacopt.tflite.interface import signatures_of, tensor_names
 from tacopt.tflite.notes import StoredModel, StoredShape
@@ -34,6 +34,7 @@ def pin_shapes(module: Operation, shapes: Mapping[str, Shape], rest: bool) -> bo
         return False
     for value, shape in wanted.items():
         _pin(value, shape)
+    _unshare_callees(module)
     propagation = Propagation(module, _refuse)
     propagation.run()
     propagation.finish()
@@ -53,7 +54,7 @@ def _is_resizable(value: Value) -> bool:
 
 
 def _inputs_by_name(module: Operation) -> dict[str, list[Value]]:
-    model, named = module.note(StoredModel), {}
+    model, named = module.note(StoredModel), dict[str, list[Value]]()
     for function in _entry_points(module):
         pairs = [(name, at) for at, name in enumerate(tensor_names(function, "inputs") or ())]
         signatures = signatures_of(function)
@@ -105,6 +106,36 @@ def _pin(value: Value, shape: Shape) -> None:
     set_shape(value, shape)
     value.drop_note(StoredShape)
     function.add_note(Pinned())
+
+
+def _unshare_callees(module: Operation) -> None:
+    """Give each use of a function with dynamic shapes its own copy, to take the shapes there."""
+    symbols = func.symbol_table(module)
+    claimed, added = set(), 0
+    pending = [(function, 0) for function in _entry_points(module)]
+    for function, depth in pending:
+        for op in function.walk() if depth < DEEPEST_CALL else ():
+            names = callee_names(op)
+            for position, callee in enumerate(map(symbols.get, list(names))):
+                if callee is None or not is_plain(callee) or func.is_public(callee):
+                    continue
+                if (
+                    callee in claimed
+                    and _has_dynamic_arguments(callee)
+                    and added < MAX_UNROLLED_OPS
+                ):
+                    names[position] = func.unused_name(names[position], symbols)
+                    callee = symbols[names[position]] = module.body.append(callee.clone())
+                    callee.set("sym_name", names[position])
+                    added += sum(1 for _ in callee.walk())
+                    set_callees(op, names)
+                if callee not in claimed:
+                    claimed.add(callee)
+                    pending.append((callee, depth + 1))
+
+
+def _has_dynamic_arguments(function: Operation) -> bool:
+    return not all(type.is_static for type in func.signature_of(function).inputs)
 
 
 def _refuse(op: Operation, error: ShapeError) -> None:

@@ -60,7 +60,7 @@ class Propagation:
         if not blocks:
             shapes: Shapes = self._leaf(op)
         elif op.name == "tfl.while":
-            shapes = self._loop(*blocks, operands)
+            shapes = self._loop(blocks[0], blocks[1], operands)
         elif op.name == func.CALL:
             shapes = self._through(blocks[0], operands)
         else:
@@ -159,3 +159,4 @@ def _copy_types(sources: Sequence[Value], values: Sequence[Value]) -> None:
     """A call and its callee must agree exactly."""
     for source, value in zip(sources, values):
         value.type = source.type
+        value.drop_note(Declared)

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from tacopt.dialects import func, is_constant
+from tacopt.dialects import func, is_constant, spec_of
 from tacopt.ir import Block, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.driver import apply, index_by_root, is_dead
 from tacopt.rewrites.lowering import Declined, Lowering, require
 from tacopt.rewrites.lowerings.cleanup import CLEANUP
-from tacopt.rewrites.lowerings.folds import FOLDS, fold_movement, move_stored_weights
+from tacopt.rewrites.lowerings.control_flow import CONTROL_FLOW
+from tacopt.rewrites.lowerings.dilation import dilated_convolution
+from tacopt.rewrites.lowerings.folds import FOLDS, fold_arithmetic, fold_movement
+from tacopt.rewrites.lowerings.tensor_lists import TENSOR_LISTS
 from tacopt.rewrites.propagation import Propagation
 
-_BY_ROOT = index_by_root((fold_movement, move_stored_weights, *FOLDS, *CLEANUP))
+_BY_ROOT = index_by_root((*CLEANUP, *FOLDS, *TENSOR_LISTS, *CONTROL_FLOW, dilated_convolution))
+#: These have nearly every op for a root, so they are only tried where they stand a chance.
+_FOR_CONSTANTS = (fold_arithmetic.name, fold_movement.name)
 
 Keep = Callable[[Operation], bool]
 
@@ -23,26 +28,17 @@ def simplify(module: Operation, keep: Keep = lambda op: False) -> list[str]:
     """
     applied: dict[str, None] = {}
     used = set(func.callers(module)) if len(func.functions(module)) > 1 else set()
-    while True:
-        sweep = _Sweep(module, keep)
-        applied |= sweep.run()
-        if not sweep.applied:
-            break
+    while names := _Sweep(module, keep).run():
+        applied |= names
         _remove_functions_that_fell_unused(module, used)
-    if sweep.shapes.finish():
-        applied["propagate_shapes"] = None
     return list(applied)
 
 
-def _remove_functions_that_fell_unused(module: Operation, used_before: set[str]) -> None:
-    while used_before:
-        unused = used_before.difference(func.callers(module), func.referenced_symbols(module))
-        used_before -= unused
-        dead = [f for f in func.functions(module) if func.name_of(f) in unused]
-        if not dead:
-            return
-        for function in dead:
-            if not func.is_public(function):
+def _remove_functions_that_fell_unused(module: Operation, used: set[str]) -> None:
+    while used and (fell := used.difference(func.callers(module), func.referenced_symbols(module))):
+        used -= fell
+        for function in func.functions(module):
+            if func.name_of(function) in fell and not func.is_public(function):
                 function.erase()
 
 
@@ -50,39 +46,63 @@ class _Sweep:
     """One pass in program order, so that each op is met with its operands at their simplest."""
 
     def __init__(self, module: Operation, keep: Keep) -> None:
-        self.shapes = Propagation(module)
-        self.applied: dict[str, None] = {}
         self._keep = keep
+        self._shapes = Propagation(module)
+        self._applied: dict[str, None] = {}
 
     def run(self) -> dict[str, None]:
-        for function in self.shapes.tree.roots:
-            self.shapes.enter(function)
+        for function in self._shapes.tree.roots:
+            self._shapes.enter(function)
             self._simplify_block(function.body)
-        return self.applied
+        if self._shapes.finish():
+            self._applied["propagate_shapes"] = None
+        return self._applied
 
     def _simplify_block(self, block: Block) -> None:
         pending = list(reversed(block))
         while pending:
             op = pending.pop()
-            if op.parent is None or self._remove_dead([op]):
+            if op.parent is None:
                 continue
-            self.shapes.infer(op)
-            for inner in self.shapes.tree.blocks_of(op):
+            if self._remove_dead([op]):
+                self._applied["remove_dead_ops"] = None
+                continue
+            self._shapes.infer(op)
+            for inner in self._shapes.tree.blocks_of(op):
                 self._simplify_block(inner)
-            if op.name in _BY_ROOT and not self._keep(op):
-                pending += reversed(self._rewrite(op))
+            if op.name in _BY_ROOT and self._may_replace(op):
+                pending += reversed(self._replace(op))
 
-    def _rewrite(self, op: Operation) -> Sequence[Operation]:
-        for result in op.results:
-            if self.shapes.tree.promised_type(result) not in (None, result.type):
-                return ()  # Its type is about to be set back to one that is not confirmed.
+    def _may_replace(self, op: Operation) -> bool:
+        promised = self._shapes.tree.promised_type
+        if any(promised(result) not in (None, result.type) for result in op.results):
+            return False  # A signature claims a shape for it that is not confirmed.
+        return not self._holds_kept_op(op)
+
+    def _holds_kept_op(self, op: Operation) -> bool:
+        if not op.regions and spec_of(op).pure:
+            return self._keep(op)
+        pending, seen = [op], set[str]()
+        while pending:
+            for each in pending.pop().walk():
+                if self._keep(each) and each.name != func.FUNC:
+                    return True
+                names = set(func.referenced_symbols(each)) - seen
+                seen |= names
+                pending += filter(None, map(self._shapes.tree.symbols.get, names))
+        return False
+
+    def _replace(self, op: Operation) -> Sequence[Operation]:
         sources = [value.op for value in op.inputs() if value.op]
+        on_constants = all(map(is_constant, op.operands))
         for lowering in _BY_ROOT[op.name]:
+            if lowering.name in _FOR_CONSTANTS and not on_constants:
+                continue
             try:
                 built = apply(self._guarded(lowering), op)
             except Declined:
                 continue
-            self.applied[lowering.name] = None
+            self._applied[lowering.name] = None
             self._remove_dead(sources)
             return built
         return ()
@@ -90,7 +110,12 @@ class _Sweep:
     def _guarded(self, lowering: Lowering) -> Lowering:
         def build(op: Operation, builder: Builder) -> Sequence[Value]:
             built = lowering.build(op, builder)
-            return [built] if isinstance(built, Value) else built
+            values = [built] if isinstance(built, Value) else built
+            require(not any(map(self._keep, _bypassed(op, values))), "it bypasses a kept op")
+            for old, new in zip(op.results, values):
+                if self._shapes.tree.is_output(old):
+                    require(_can_be_output(new, op), "the output needs its own tensor")
+            return values
 
         return lowering._replace(build=build)
 
@@ -98,8 +123,32 @@ class _Sweep:
         pending, removed = list(ops), False
         while pending:
             op = pending.pop()
-            if op.parent and is_dead(op) and not self._keep(op):
+            if op.parent and is_dead(op) and not self._holds_kept_op(op):
                 pending += (value.op for value in op.inputs() if value.op)
                 op.erase()
-                self.applied["remove_dead_ops"], removed = None, True
+                removed = True
         return removed
+
+
+def _bypassed(op: Operation, replacement: Sequence[Value]) -> list[Operation]:
+    """The ops that do work, and that only `op` needs once `replacement` stands in for it."""
+    gone, needed = {op}, {value.op for value in replacement}
+    found = [op]
+    for each in found:
+        for source in (value.op for value in each.operands):
+            if source is None or source in gone or source in needed or not source.operands:
+                continue
+            if all(user in gone for result in source.results for user, _ in result.uses):
+                gone.add(source)
+                found.append(source)
+    return found[1:]
+
+
+def _can_be_output(value: Value, root: Operation) -> bool:
+    """Accelerators mishandle an output that is also a constant, an input or another's operand."""
+    if value.op is None or is_constant(value):
+        return False
+    if value.op.parent is None:
+        return True
+    bypassed = {root, *_bypassed(root, [value])}
+    return all(user in bypassed for user, _ in value.uses)

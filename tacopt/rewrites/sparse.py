@@ -59,4 +59,4 @@ def _descend(offsets: Array, level: Record, size: int, stride: int) -> Array:
     require(len(segments) == len(offsets) + 1 and np.all(counts >= 0), _INVALID)
     require(segments[0] == 0 and segments[-1] == len(indices), _INVALID)
     require(np.all((indices >= 0) & (indices < size)) and np.all(counts <= size), _INVALID)
-    return np.repeat(offsets, counts) + stride * indices
+    return np.asarray(np.repeat(offsets, counts) + stride * indices)

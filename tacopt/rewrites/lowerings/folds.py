@@ -5,11 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from tacopt.dialects import dense_of
-from tacopt.ir import DYNAMIC, Operation, QuantizedType, Type, Value
+from tacopt.dialects import dense_of, is_absent
+from tacopt.ir import DYNAMIC, F32, Operation, QuantizedType, Type, Value
 from tacopt.limits import MAX_DENSIFY_GROWTH, MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
-from tacopt.rewrites.evaluation import ARITHMETIC, MOVES, PADS, Array, data_positions, evaluate
+from tacopt.rewrites.evaluation import (
+    ARITHMETIC,
+    MOVES,
+    PADS,
+    Array,
+    activated,
+    data_positions,
+    evaluate,
+    holds_numbers,
+)
 from tacopt.rewrites.lowering import Declined, Exactness, lowering, require
 from tacopt.rewrites.operands import constant_array, producer, shape_of, static_shape
 from tacopt.rewrites.partial_values import known_entries, partial_value
@@ -23,7 +32,7 @@ def _arrays(op: Operation, constants: Sequence[Value], elements: Sequence[Type])
     """The elements of `constants`, if results of `elements` in their place are small enough."""
     held = {value: dense_of(value) for value in constants}
     require(all(held.values()), "an operand is not constant")
-    require(all(map(_fits_numpy, (*elements, *(v.type for v in held)))), "it holds no numbers")
+    require(all(map(holds_numbers, (*elements, *(v.type for v in held)))), "it holds no numbers")
     made = 0
     for result, element in zip(op.results, elements):
         static_shape(result)
@@ -35,12 +44,6 @@ def _arrays(op: Operation, constants: Sequence[Value], elements: Sequence[Type])
         made -= stored if _serves_only(value, op) else 0
     require(made <= MAX_FOLD_GROWTH, f"the model would grow by over {MAX_FOLD_GROWTH} bytes")
     return [constant_array(value, "operand") for value in constants]
-
-
-def _fits_numpy(type: Type) -> bool:
-    if type.is_float:
-        return str(type.element) in ("f16", "f32", "f64")
-    return (type.is_integer or bool(type.quantization)) and type.bits in (1, 4, 8, 16, 32, 64)
 
 
 def _serves_only(constant: Value, op: Operation) -> bool:
@@ -130,7 +133,7 @@ def fold_densify(op: Operation, build: Builder) -> Value:
     """densify(sparse constant) = constant"""
     sparse = producer(op.operands[0], "tfl.pseudo_sparse_const", "tfl.pseudo_sparse_qconst")
     type, shape = op.result.type, static_shape(op.result)
-    require(_fits_numpy(type) and type.bits == sparse.result.type.bits, "it holds no numbers")
+    require(holds_numbers(type) and type.bits == sparse.result.type.bits, "it holds no numbers")
     require((type.byte_size or 0) <= MAX_DENSIFY_GROWTH, f"it is over {MAX_DENSIFY_GROWTH} bytes")
     return build.constant(densified(sparse, shape), type.element)
 
@@ -139,7 +142,7 @@ def fold_densify(op: Operation, build: Builder) -> Value:
 def fold_shape(op: Operation, build: Builder) -> Value:
     """shape(x) = constant, and likewise rank(x) and zeros_like(x)"""
     (value,), type = op.operands, op.result.type
-    require(_fits_numpy(type) and not type.quantization, f"it gives {type.element}")
+    require(holds_numbers(type) and not type.quantization, "it gives no plain numbers")
     if op.name == "tfl.rank":
         return build.constant(len(shape_of(value)), type.element)
     if op.name == "tfl.shape":
@@ -181,4 +184,35 @@ def fold_reshape_sizes(op: Operation, build: Builder) -> Value:
     return build.op("tfl.reshape", value, build.integers(shape), like=op.result)
 
 
-FOLDS = (fold_arithmetic, fold_densify, fold_shape, fold_fixed_dimensions, fold_reshape_sizes)
+@lowering("tfl.fully_connected", Exactness.ROUNDING)
+def fold_product_of_zeros(op: Operation, build: Builder) -> Value:
+    """fully_connected(0, weights, bias) = bias, as in the first step of a recurrent layer"""
+    rows, weights, bias = op.operands
+    zeros = dense_of(rows)
+    require(zeros and zeros.is_splat and not any(zeros.data[:4]), "the input is not a constant 0")
+    require(rows.type.element is F32 and len(op.results) == 1, "it does not compute in float")
+    require(
+        weights.type.quantization or np.isfinite(_stored(weights)).all(), "a weight is not finite"
+    )
+    row = np.zeros((), np.float32) if is_absent(bias) else _stored(bias)
+    require(is_absent(bias) or (row.dtype.kind == "f" and row.ndim == 1), "the bias is quantized")
+    shape = static_shape(op.result)
+    require(row.shape in ((), shape[-1:]), "the bias does not fit")
+    require((op.result.type.byte_size or 0) <= MAX_FOLD_GROWTH, "the constant would be too large")
+    return build.constant(np.broadcast_to(activated(op, row), shape), op.result.type.element)
+
+
+def _stored(value: Value) -> Array:
+    """The elements of a constant, or those of the constant that is dequantized."""
+    dequantize = value.defined_by("tfl.dequantize")
+    return constant_array(dequantize.operands[0] if dequantize else value, "weights and bias")
+
+
+FOLDS = (
+    fold_product_of_zeros,
+    fold_arithmetic,
+    fold_densify,
+    fold_shape,
+    fold_fixed_dimensions,
+    fold_reshape_sizes,
+)

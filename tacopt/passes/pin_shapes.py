@@ -1,0 +1,30 @@
+import re
+
+from tacopt.errors import TacoptError
+from tacopt.ir import Operation, Shape
+from tacopt.passes.base import Context, Pass, option
+from tacopt.rewrites.pinning import pin_shapes
+
+_NAMED_SHAPE = re.compile(r"(.+)=(\d{1,10}(?:x\d{1,10})*)")
+
+
+class PinShapes(Pass):
+    """Fix the dynamic dimensions of the inputs, and carry the shapes through the model."""
+
+    shapes: tuple[str, ...] = option((), "inputs with their shapes, each as NAME=1x224x224x3")
+    rest: bool = option(True, "pin the other inputs to the sizes stored in the file, or else to 1")
+
+    def check(self, context: Context) -> None:
+        self._named()
+
+    def _named(self) -> dict[str, Shape]:
+        named = {}
+        for text in self.shapes:
+            found = _NAMED_SHAPE.fullmatch(text)
+            if found is None:
+                raise TacoptError(f"-tac-pin-shapes: expected NAME=1x224x224x3, not '{text}'")
+            named[found[1]] = tuple(map(int, found[2].split("x")))
+        return named
+
+    def run(self, module: Operation, context: Context) -> None:
+        pin_shapes(module, self._named(), self.rest)

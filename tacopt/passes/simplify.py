@@ -1,0 +1,10 @@
+from tacopt.ir import Operation
+from tacopt.passes.base import Context, Pass
+from tacopt.rewrites.simplify import simplify
+
+
+class Simplify(Pass):
+    """Fold constants and shapes, drop needless ops, fuse dilations and unroll known loops."""
+
+    def run(self, module: Operation, context: Context) -> None:
+        simplify(module)
