@@ -13,9 +13,13 @@ if TYPE_CHECKING:
     from tacopt.api.conversion import convert as convert
     from tacopt.api.planning import PlanOptions as PlanOptions
     from tacopt.api.planning import plan as plan
+    from tacopt.api.splitting import Split as Split
+    from tacopt.api.splitting import split as split
     from tacopt.api.translation import run_tac as run_tac
     from tacopt.errors import TacoptError as TacoptError
     from tacopt.report.plan import Plan as Plan
+    from tacopt.runtime.loaded_plan import LoadedPlan as LoadedPlan
+    from tacopt.runtime.loaded_plan import load_plan as load_plan
     from tacopt.runtime.verify import Verification as Verification
     from tacopt.runtime.verify import verify as verify
 
@@ -26,6 +30,10 @@ _HOMES = {
     "PlanOptions": "api.planning",
     "plan": "api.planning",
     "Plan": "report.plan",
+    "LoadedPlan": "runtime.loaded_plan",
+    "load_plan": "runtime.loaded_plan",
+    "Split": "api.splitting",
+    "split": "api.splitting",
     "TacoptError": "errors",
     "Verification": "runtime.verify",
     "run_tac": "api.translation",

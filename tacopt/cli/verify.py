@@ -24,14 +24,16 @@ _STYLES = {0: "green", 1: "red", 3: "yellow"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 the same, 1 different or bad input, 3 not verified."
     parser.add_argument("original", metavar="ORIGINAL", help="a .tflite model")
-    parser.add_argument("converted", metavar="CONVERTED", help="the model to compare with it")
+    parser.add_argument(
+        "converted", metavar="CONVERTED", help="the model, or the folder from split, to compare"
+    )
     parser.add_argument("--inputs", metavar="FILE.npz", help="use these arrays, not seeded ones")
     parser.add_argument(
         "--on",
         type=str.upper,
         choices=["CPU", "GPU"],
         default="CPU",
-        help="where CONVERTED runs (default: CPU)",
+        help="where CONVERTED, or a folder's GPU parts, run (default: CPU)",
     )
     parser.add_argument(
         "--steps",

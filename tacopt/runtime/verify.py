@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from tacopt.errors import TacoptError, unknown_name
-from tacopt.files import PathLike
+from tacopt.files import PathLike, naming
 from tacopt.runtime.child import DEFAULT_TIMEOUT, Child, ChildError
 from tacopt.runtime.compare import (
     OutputCheck,
@@ -18,8 +19,10 @@ from tacopt.runtime.compare import (
     largest_error,
 )
 from tacopt.runtime.dataflow import PortId, input_hints, random_outputs
-from tacopt.runtime.interface import Interface, Port, changes, qualified, read_interface
+from tacopt.runtime.interface import Entry, Interface, Port, changes, qualified, read_interface
 from tacopt.runtime.litert_log import NoGpuError, explain, ops_left_on_cpu
+from tacopt.runtime.plan_folder import by_name, read_plan
+from tacopt.runtime.plan_runner import PlanRunner, random_plan_outputs
 from tacopt.runtime.runner import Arrays, CpuRunner, GpuRunner, Loader
 from tacopt.runtime.trials import Recorder, Replay, Trial, replay
 from tacopt.runtime.user_inputs import bind_inputs
@@ -51,6 +54,8 @@ class Candidate:
     interface: Interface
     load: Loader
     random_outputs: frozenset[PortId]
+    #: Whether it is run only by the names of entries and ports, as a plan is.
+    by_name: bool = False
 
 
 def verify(
@@ -64,15 +69,28 @@ def verify(
 ) -> Verification:
     """Run `original` on the CPU and `converted` on the device `on`, and compare their outputs.
 
+    `converted` is a model, or a folder from `split`, of which only the GPU's parts go to the GPU.
     `inputs`, a mapping or an `.npz` file, replaces the seeded inputs. Quantized outputs may be
     `steps` apart. One load or run may take `timeout` seconds. Bad input raises `TacoptError`.
     """
     if on not in _RUNNERS:
         raise TacoptError(unknown_name("device", on, _RUNNERS))
-    interface = read_interface(converted)
-    random = frozenset(random_outputs(converted, interface))
-    candidate = Candidate(interface, partial(_RUNNERS[on], converted), random)
+    with naming(converted):
+        is_plan = Path(converted).is_dir()
+    candidate = (_plan_candidate if is_plan else _model_candidate)(converted, on)
     return verify_candidate(original, candidate, inputs=inputs, on=on, steps=steps, timeout=timeout)
+
+
+def _model_candidate(path: PathLike, on: Device) -> Candidate:
+    interface = read_interface(path)
+    random = frozenset(random_outputs(path, interface))
+    return Candidate(interface, partial(_RUNNERS[on], path), random)
+
+
+def _plan_candidate(folder: PathLike, on: Device) -> Candidate:
+    plan = read_plan(folder)
+    load = partial(PlanRunner, plan, gpu=on == "GPU")
+    return Candidate(plan.interface, load, frozenset(random_plan_outputs(plan)), by_name=True)
 
 
 def verify_candidate(
@@ -90,18 +108,35 @@ def verify_candidate(
     if not timeout > 0:
         raise TacoptError(f"the timeout must be above 0, not {timeout:g}")
     interface = read_interface(original)
-    if change := next(changes(interface, candidate.interface), None):
+    expected = by_name(interface.entries.values()) if candidate.by_name else interface
+    if change := next(changes(expected, candidate.interface), None):
         return Verification(Verdict.DIFFERENT, change)
     # The candidate's shapes are the original's, or pinned ones, so they suit both models.
-    given = {} if inputs is None else bind_inputs(inputs, candidate.interface)
+    takes = _with_tensor_names(candidate.interface, interface)
+    given = {} if inputs is None else bind_inputs(inputs, takes)
     with Child(timeout) as child:
         check = _Check(child, original, interface, candidate, replace(_TOLERANCES[on], steps=steps))
         try:
             result = check.run(given, on_gpu=on == "GPU")
         except NoGpuError as error:
             return Verification(Verdict.NOT_VERIFIED, str(error))
-    notes = dict.fromkeys([*_input_notes(interface, candidate, given), *check.notes])
+    notes = dict.fromkeys([*_input_notes(expected, candidate, given), *check.notes])
     return replace(result, notes=tuple(notes))
+
+
+def _with_tensor_names(interface: Interface, original: Interface) -> Interface:
+    """Users may call inputs by the original's tensor names, which a plan does not keep."""
+    names = {
+        (entry.key, port.name): port.tensor_name
+        for entry in (original.default, *original.signatures)
+        for port in entry.inputs
+    }
+
+    def named(entry: Entry) -> Entry:
+        ports = (replace(it, tensor_name=names[entry.key, it.name]) for it in entry.inputs)
+        return replace(entry, inputs=tuple(ports))
+
+    return Interface(tuple(map(named, interface.signatures)), named(interface.default))
 
 
 class _Check:

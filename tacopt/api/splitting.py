@@ -1,0 +1,188 @@
+"""`tacopt.split`."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from tacopt import files
+from tacopt.api.plan_destination import replacing_plan
+from tacopt.api.plan_writing import PlanWriter
+from tacopt.api.planning import Job, PlanOptions
+from tacopt.dialects import func, tac
+from tacopt.errors import TacoptError
+from tacopt.ir import CompileError, Operation
+from tacopt.placement.cutting import Cut
+from tacopt.placement.improvement import Version
+from tacopt.placement.parts import find_cuts, hold_on_cpu
+from tacopt.placement.pins import is_held_on_cpu, pinned_device
+from tacopt.placement.planner import place
+from tacopt.placement.sizes import Sizes
+from tacopt.placement.state import Effects
+from tacopt.report import analysis
+from tacopt.report.split import PartSummary, SplitReport
+from tacopt.rewrites.simplify import simplify
+from tacopt.runtime.compare import Verdict
+from tacopt.runtime.interface import read_interface
+from tacopt.runtime.plan_folder import Part
+from tacopt.runtime.verify import Verification, verify
+from tacopt.targets.measures import arithmetic
+from tacopt.targets.tensors import is_weight
+from tacopt.tflite.interface import signatures_of
+from tacopt.tflite.losses import INDEXED_METADATA
+from tacopt.tflite.notes import StoredModel
+from tacopt.tflite.operators import is_operator, main_function
+from tacopt.tflite.reader import is_flatbuffer, map_file, read_model
+from tacopt.tflite.writer import write_model
+
+
+@dataclass(frozen=True)
+class Split:
+    report: SplitReport
+    #: None if verifying was turned off.
+    verification: Verification | None
+
+
+def split(
+    model: files.PathLike,
+    folder: files.PathLike,
+    *,
+    verify: bool = True,
+    inputs: files.PathLike | None = None,
+    **options: Unpack[PlanOptions],
+) -> Split:
+    """Cut `model` into parts of one device each, and write them to `folder` with a `plan.json`.
+
+    Raises `TacoptError`, having changed nothing, if the outputs differ on seeded inputs or on those
+    in the `.npz` file `inputs`. A model that cannot run here is written, with a warning.
+    """
+    job = Job(model, options, limited=False)
+    with (
+        tempfile.TemporaryDirectory(prefix="tacopt-", ignore_cleanup_errors=True) as scratch,
+        replacing_plan(folder, model) as draft,
+    ):
+        report = _Splitter(job).write(draft, Path(scratch, "planned.tflite"))
+        verification = _verified(model, job, draft, inputs, Path(scratch)) if verify else None
+        if verification and verification.verdict is Verdict.DIFFERENT:
+            cause = verification.reason
+            raise TacoptError(f"{job.name}: the parts differ, so nothing was written: {cause}")
+    if verification and not verification.same:
+        note = f"written, but not verified: {verification.reason}"
+        report = replace(report, warnings=(*report.warnings, note))
+    return Split(report, verification)
+
+
+def _verified(
+    model: files.PathLike, job: Job, plan: Path, inputs: files.PathLike | None, scratch: Path
+) -> Verification:
+    if not (Path(model).is_file() and is_flatbuffer(map_file(model))):
+        model = scratch / "original.tflite"
+        try:
+            with model.open("wb") as stream:
+                write_model(job.original, stream, lambda _: None)
+        except CompileError as error:
+            reason = f"the original cannot be a flatbuffer: {error.diagnostic.message}"
+            return Verification(Verdict.NOT_VERIFIED, reason)
+    return verify(model, plan, inputs=inputs)
+
+
+class _Splitter:
+    """The planned model is first written whole and read back. What is then cut has the form of a
+    file, with no calls and a tensor for each name, and its interface is the one that LiteRT sees.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._goal = job, job.goal
+        self._warnings = list(job.warnings)
+        self._module = module = job.start.clone()
+        simplified = simplify(module, is_held_on_cpu) if self._goal.accelerators else []
+        entries = [main_function(module), *filter(signatures_of, func.functions(module))]
+        hold_on_cpu(module, dict.fromkeys(entries), self._goal)
+        self._placement = place(module, self._goal)
+        self._lowerings = tuple(dict.fromkeys([*simplified, *self._placement.lowerings]))
+
+    def write(self, directory: Path, whole: Path) -> SplitReport:
+        module, origins = self._through_file(whole)
+        functions = func.functions(module)
+        entries = {e: functions[e.subgraph] for e in read_interface(whole).entries.values()}
+        roots = list(dict.fromkeys(entries.values()))
+        sizes, effects = Sizes(module, roots, self._goal.accelerators), Effects(module)
+        sizes.refresh_stored_shapes()
+        devices = self._devices(origins, sizes)
+        pinned = {op for op, origin in origins.items() if pinned_device(origin)}
+        steps = {root: find_cuts(root, devices, pinned, self._goal, effects) for root in roots}
+        writer = PlanWriter(entries, steps, sizes, effects)
+        manifest = writer.write(directory, module)
+        reached = {op for root in roots for op in effects.reach(root)}
+        self._warnings += self._losses([each for each in functions if each not in reached])
+        for cut in (cut for part in writer.parts for cut in part if cut.device == tac.CPU):
+            self._warnings += (
+                f"'{analysis.first_tensor(op)}' is pinned to {wanted}, where no part can hold it"
+                for op in cut.copies
+                if (wanted := pinned_device(origins[op])) not in (None, tac.CPU)
+            )
+        return self._report(tuple(_summaries(manifest.parts, writer.parts, effects)))
+
+    def _through_file(self, path: Path) -> tuple[Operation, dict[Operation, Operation]]:
+        """The module as read back, and the op that each of its operators was written from."""
+        with path.open("wb") as stream:
+            subgraphs = write_model(self._module, stream, lambda _: None)  # See `_losses`.
+        module = read_model(map_file(path), self._job.name)
+        return module, {
+            op: origin
+            for function, ops in zip(func.functions(module), subgraphs, strict=True)
+            for op, origin in zip(filter(is_operator, function.body), ops, strict=True)
+        }
+
+    def _devices(
+        self, origins: Mapping[Operation, Operation], sizes: Sizes
+    ) -> dict[Operation, str]:
+        devices: dict[Operation, str] = {}
+        for op, origin in origins.items():
+            device = self._placement.devices.get(origin)
+            if device is None and op.operands and (source := op.operands[0].op):
+                device = devices.get(source)  # The writer added it, to copy an output.
+            if device and not sizes.touches_unsized(op):
+                devices[op] = device
+        return devices
+
+    def _losses(self, unreached: Sequence[Operation]) -> Iterator[str]:
+        stored = self._job.original.note(StoredModel)
+        for name in sorted(INDEXED_METADATA.intersection(dict(stored.metadata if stored else ()))):
+            yield f"dropped the metadata '{name}': it refers to ops or tensors by their old indices"
+        for function in unreached:
+            yield f"dropped the subgraph '{func.name_of(function)}': no signature leads to it"
+
+    def _report(self, parts: tuple[PartSummary, ...]) -> SplitReport:
+        before = analysis.verdict(Version(self._job.original, self._goal))
+        if not self._placement.optimal:
+            gap = self._placement.gap
+            self._warnings.append(f"time ran out; the plan is within {gap:.1%} of the best")
+        return SplitReport(
+            model=analysis.as_text(self._job.name),
+            target=analysis.as_text(self._goal.target.name),
+            devices=tuple(device.name for device in self._goal.devices),
+            objective=self._goal.objective,
+            before=before,
+            delegated_arithmetic=round(sum(p.arithmetic for p in parts if p.device != tac.CPU), 6),
+            parts=parts,
+            lowerings=self._lowerings,
+            warnings=tuple(map(analysis.as_text, self._warnings)),
+        )
+
+
+def _summaries(
+    parts: Sequence[Part], cuts: Sequence[Sequence[Cut]], effects: Effects
+) -> Iterator[PartSummary]:
+    def operators(part: Sequence[Cut]) -> list[Operation]:
+        reached = (each for cut in part for op in cut.copies for each in effects.reach(op))
+        return [op for op in dict.fromkeys(reached) if is_operator(op) and not is_weight(op)]
+
+    ops = list(map(operators, cuts))
+    amounts = [sum(map(arithmetic, each)) for each in ops]
+    for part, own, amount, steps in zip(parts, ops, amounts, cuts):
+        share = amount / (sum(amounts) or 1)
+        yield PartSummary(part.file, part.device, len(own), share, len(steps))

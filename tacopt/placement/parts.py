@@ -1,0 +1,93 @@
+"""Deciding what the parts of a split model are."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from tacopt.dialects import is_compute, tac
+from tacopt.ir import UNIT, Operation, op_error
+from tacopt.placement.cutting import Cut, cut_function
+from tacopt.placement.pins import Pin
+from tacopt.placement.planner import Goal
+from tacopt.placement.recipes import suits
+from tacopt.placement.sizes import Sizes
+from tacopt.placement.stages import Graph, Stage
+from tacopt.placement.state import Effects
+from tacopt.targets.measures import arithmetic
+
+#: The share of a function's arithmetic that may go back to the CPU, to save whole parts.
+_NEGLIGIBLE = 0.001
+_CONVERSIONS = frozenset(["tfl.cast", "tfl.dequantize", "tfl.quantize"])
+
+
+def hold_on_cpu(module: Operation, entries: Collection[Operation], goal: Goal) -> None:
+    """Keep from the planner the ops that no accelerator's part may hold."""
+    for op, reason in _held(module, entries, goal):
+        if (pin := op.note(Pin)) and pin.device != tac.CPU:
+            raise op_error(op, f"cannot be pinned by '{pin.text}': {reason}")
+        op.attributes[tac.SKIP] = UNIT
+
+
+def _held(
+    module: Operation, entries: Collection[Operation], goal: Goal
+) -> Iterator[tuple[Operation, str]]:
+    sizes, effects = Sizes(module, list(entries), goal.accelerators), Effects(module)
+    for op in filter(is_compute, module.walk()):
+        if op.parent_op not in entries:
+            yield op, "a loop, a branch or an initializer stays whole"
+        elif sizes.touches_unsized(op):
+            yield op, "the size of one of its tensors is only known at run time"
+        elif effects.shares_state(op):
+            yield op, "it touches state"
+    for function in entries:
+        for run in (run for run in Graph(function, effects).nodes if len(run) > 1):
+            yield from ((op, "it lies between ops that must share a part") for op in run)
+
+
+def find_cuts(
+    function: Operation,
+    planned: Mapping[Operation, str],
+    pinned: Collection[Operation],
+    goal: Goal,
+    effects: Effects,
+) -> list[Cut]:
+    """The steps of `function`. Ops that are not `pinned` may go to the CPU, to save parts."""
+    graph = Graph(function, effects)
+    devices = {op: planned.get(op, tac.CPU) for run in graph.nodes for op in run}
+    allowance = _NEGLIGIBLE * sum(map(_work, devices))
+    while True:
+        stages = graph.stages(devices)
+        cuts = cut_function(function, stages)
+        demoted = [op for cut in cuts for op in _unsuited(cut, goal)]
+        if not demoted and goal.objective == "coverage" and len(stages) > 1:
+            demoted = _not_worth_a_part(stages, pinned, allowance)
+            allowance -= sum(map(_work, demoted))
+        if not demoted:
+            return cuts
+        devices |= dict.fromkeys(demoted, tac.CPU)
+
+
+def _unsuited(cut: Cut, goal: Goal) -> list[Operation]:
+    """A device's rules can depend on what is an input or an output, which cutting changes."""
+    if cut.device == tac.CPU:
+        return []
+    if not (cut.inputs and cut.outputs):
+        return list(cut.copies)
+    device = goal.target.devices[cut.device]
+    return [op for op, copy in cut.copies.items() if not suits(device, copy)]
+
+
+def _not_worth_a_part(
+    stages: Sequence[Stage], pinned: Collection[Operation], allowance: float
+) -> list[Operation]:
+    free = (s for s in stages if s.device != tac.CPU and not any(op in pinned for op in s.ops))
+    demoted: list[Operation] = []
+    for work, ops in sorted(((sum(map(_work, s.ops)), s.ops) for s in free), key=lambda it: it[0]):
+        if work and work > allowance:
+            break
+        allowance -= work
+        demoted += ops
+    return demoted
+
+
+def _work(op: Operation) -> float:
+    """Moving data, or changing its type, is nothing to start an accelerator for."""
+    return 0 if op.name in _CONVERSIONS else arithmetic(op)
