@@ -1,4 +1,4 @@
-// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=gather_with_flat_indices,gather_nd_as_gather,embedding_lookup_as_gather,reverse_as_gather,one_hot_as_select remarks=true' | FileCheck %s
+// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=gather_with_flat_indices,gather_nd_as_gather,embedding_lookup_as_gather,scatter_nd_as_gather,reverse_as_gather,one_hot_as_select remarks=true' | FileCheck %s
 // RUN: tac-opt-all-backends %s -tac-lower='lowerings=gather_without_batches,gather_before_dequantize' | FileCheck %s --check-prefix=FIRST
 
 // CHECK-LABEL: @matrix_of_indices
@@ -89,6 +89,21 @@ func.func @lookups(%i: tensor<2xi32>, %x: !symmetric, %y: !shifted) -> (tensor<2
   // expected-remark@+1 {{the table is not symmetric int8}}
   %1 = "tfl.embedding_lookup"(%i, %y) : (tensor<2xi32>, !shifted) -> tensor<2x4xf32>
   return %0, %1 : tensor<2x4xf32>, tensor<2x4xf32>
+}
+
+// CHECK-LABEL: @scatter
+// CHECK: dense<[1, 2, 0]>
+// CHECK: "tfl.concatenation"
+// CHECK-NEXT: "tfl.gather"
+func.func @scatter(%x: tensor<2xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
+  %distinct = arith.constant dense<[[2], [0]]> : tensor<2x1xi32>
+  %equal = arith.constant dense<1> : tensor<2x1xi32>
+  %shape = arith.constant dense<3> : tensor<1xi32>
+  // expected-remark@+1 {{already a vector}}
+  %0 = "tfl.scatter_nd"(%distinct, %x, %shape) : (tensor<2x1xi32>, tensor<2xf32>, tensor<1xi32>) -> tensor<3xf32>
+  // expected-remark@+1 {{updates with equal indices are added up}}
+  %1 = "tfl.scatter_nd"(%equal, %x, %shape) : (tensor<2x1xi32>, tensor<2xf32>, tensor<1xi32>) -> tensor<3xf32>
+  return %0, %1 : tensor<3xf32>, tensor<3xf32>
 }
 
 // CHECK-LABEL: @reverse

@@ -95,6 +95,21 @@ def test_embedding_lookup_as_gather(rng):
     )
 
 
+def test_scatter_nd_as_gather(rng):
+    shape = draw_shape(rng, 1, 5)
+    depth = int(rng.integers(1, len(shape) + 1))
+    places = rng.permutation(list(np.ndindex(shape[:depth])))
+    indices = places[: rng.integers(1, len(places) + 1)].reshape(
+        choose(rng, (-1, depth), (-1, 1, depth))
+    )
+    updates = draw(rng, choose(rng, F32, I32), indices.shape[:-1] + shape[depth:])
+    check(
+        gathers.scatter_nd_as_gather,
+        lambda tfl, x: tfl.scatter_nd(indices, x, shape, element=updates.element),
+        updates,
+    )
+
+
 def test_reverse_as_gather(rng):
     shape = draw_shape(rng, 1, 5)
     first = int(rng.integers(len(shape)))

@@ -21,6 +21,9 @@ from tacopt.rewrites.operands import (
     static_shape,
 )
 
+#: A new constant of indices has no more than this many.
+_MOST_ROWS = 2**20
+
 
 def _table_shape(table: Value) -> Shape:
     shape = shape_of(table)
@@ -166,6 +169,27 @@ def embedding_lookup_as_gather(op: Operation, build: Builder) -> Value:
         build.op("tfl.gather", scales, indices, axis=0),
         like=op.result,
     )
+
+
+@lowering("tfl.scatter_nd", Exactness.ROUNDING)
+def scatter_nd_as_gather(op: Operation, build: Builder) -> Value:
+    """scatter_nd(i, x) = gather(x and a row of zeros, the inverse of i), for distinct constant i"""
+    indices, updates, sizes = op.operands
+    shape, known = constant_integers(sizes, "shape"), constant_array(indices, "indices")
+    require(op.result.type.element in (F32, I32), "it is neither float32 nor int32")
+    require(known.ndim and known.size and 0 not in shape, "a tensor is empty")
+    depth = known.shape[-1]
+    rows, inner = math.prod(shape[:depth]), math.prod(shape[depth:])
+    require(depth <= len(shape) and rows <= _MOST_ROWS, "the result has too few or too many rows")
+    require(np.all((known >= 0) & (known < shape[:depth])), "an index is out of range")
+    targets = np.ravel_multi_index(tuple(known.reshape(-1, depth).T), shape[:depth])
+    require(np.unique(targets).size == targets.size, "updates with equal indices are added up")
+    sources = np.full(rows, targets.size)
+    sources[targets] = np.arange(targets.size)
+    zeros = build.constant(np.broadcast_to(0, (1, 1, 1, inner)), op.result.type.element)
+    table = build.reshape(updates, (1, 1, targets.size, inner))
+    table = build.op("tfl.concatenation", table, zeros, axis=2)
+    return build.reshape(build.op("tfl.gather", table, build.integers(sources), axis=2), shape)
 
 
 def reversed_along(value: Value, axis: int, build: Builder) -> Value:
