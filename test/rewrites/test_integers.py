@@ -7,7 +7,8 @@ from support.sketches import Sketch
 from tacopt.dialects import func
 from tacopt.ir import F32, I1, I8, I16, I32, I64, UI8
 from tacopt.rewrites.bounds import StandsFor, bounds_of
-from tacopt.rewrites.lowerings import gathers, integers, searches
+from tacopt.rewrites.lowerings import broadcasts, gathers, integers, searches
+from tacopt.rewrites.lowerings.cleanup import CLEANUP
 from tacopt.text import parse
 
 NARROWING = (
@@ -154,6 +155,19 @@ def test_skip_int64_cast(rng):
         lambda tfl, x: tfl.cast(tfl.cast(x, element=I64), element=element),
         draw(rng, choose(rng, I1, I8, UI8, I16, I32), draw_shape(rng, 0, 3)),
     )
+
+
+def test_narrowing_ends_among_lowerings_that_add_reshapes(rng):
+    table = draw(rng, F32, (5, 3))
+
+    def wrap_around(tfl, x):
+        index = tfl.cast(x, element=I64)
+        index = tfl.select_v2(tfl.less(index, wide(0)), tfl.add(index, wide(5)), index)
+        return tfl.gather(table, index, axis=0)
+
+    source = data(I32, rng.integers(-5, 5, draw_shape(rng, 0, 3)))
+    also = (*NARROWING, broadcasts.regroup_elementwise, *CLEANUP)
+    assert "i64" not in check(integers.narrow_int64, wrap_around, source, also=also)
 
 
 def test_integer_squared_difference(rng):

@@ -3,6 +3,8 @@
 An op is narrowed between casts, which then cancel against those of its neighbours.
 """
 
+from collections.abc import Callable, Container
+
 import numpy as np
 
 from tacopt.dialects import dense_of, is_constant, setting
@@ -34,8 +36,8 @@ _PARAMETERS = {
     }.items()
     for name in _names(words)
 }
-#: How many ops ahead to look for the uses of an index.
-_DEPTH = 8
+#: Through how many ops to follow the uses of a value.
+_MOST_AHEAD = 64
 
 
 def _fits(value: Value) -> bool:
@@ -54,21 +56,32 @@ def _low_bits(value: Value, build: Builder) -> Value:
     return build.op("tfl.cast", value, like=value.type.with_element(I32))
 
 
-def _is_truncated(value: Value) -> bool:
-    """Whether nothing sees more of `value` than its low 32 bits."""
-    return all(user.name == "tfl.cast" and user.result.type.element is I32 for user in value.users)
+def _is_index(user: Operation, position: int) -> bool:
+    """An index that is too large fails, so nothing depends on what becomes of one."""
+    return user.name in ("tfl.gather", "tfl.gather_nd") and position == 1
 
 
-def _only_indexes(value: Value, depth: int = _DEPTH) -> bool:
-    """Whether the elements of `value` only serve as indices, which fail if they are too large."""
-    return depth > 0 and all(
-        position == 1
-        if user.name in ("tfl.gather", "tfl.gather_nd")
-        else user.name in MOVED
-        and position in range(len(user.operands))[MOVED[user.name]]
-        and all(_only_indexes(result, depth - 1) for result in user.results)
-        for user, position in value.uses
-    )
+def _is_truncation(user: Operation, position: int) -> bool:
+    is_cast = user.name == "tfl.cast" and user.result.type.element is I32
+    return is_cast or _is_index(user, position)
+
+
+def _only_reaches(
+    op: Operation, is_end: Callable[[Operation, int], bool], through: Container[str]
+) -> bool:
+    """Whether every use of the results of `op` is such an end, or leads only to such ends."""
+    reached = [op]
+    for each in reached:
+        for user, position in (use for result in each.results for use in result.uses):
+            if is_end(user, position):
+                continue
+            is_data = position in range(len(user.operands))[MOVED.get(user.name, slice(None))]
+            is_plain = user.get("fused_activation_function", "NONE") == "NONE"
+            if not (user.name in through and is_data and is_plain) or len(reached) > _MOST_AHEAD:
+                return False
+            if user not in reached:
+                reached.append(user)
+    return True
 
 
 def _widened(op: Operation, operands: list[Value], build: Builder) -> list[Value]:
@@ -81,7 +94,8 @@ def _widened(op: Operation, operands: list[Value], build: Builder) -> list[Value
     ]
 
 
-@lowering([*_MODULAR, *_ORDERED], Exactness.BITWISE)
+# Other lowerings put reshapes around casts, so narrowing a reshape between casts would never end.
+@lowering([name for name in (*_MODULAR, *_ORDERED) if name != "tfl.reshape"], Exactness.BITWISE)
 def narrow_int64(op: Operation, build: Builder) -> list[Value]:
     """op(x: int64) = int64(op(int32(x))), where the values are proven to fit"""
     data = op.operands[MOVED.get(op.name, slice(None))]
@@ -89,7 +103,7 @@ def narrow_int64(op: Operation, build: Builder) -> list[Value]:
     require(wide, "it does not compute with int64")
     require(op.get("fused_activation_function", "NONE") == "NONE", "it has an activation")
     if op.name in _MODULAR:
-        is_safe = all(_is_truncated(result) or _fits(result) for result in op.results)
+        is_safe = all(map(_fits, op.results)) or _only_reaches(op, _is_truncation, _MODULAR)
         require(is_safe, "the result may not fit 32 bits")
     else:
         require(all(map(_fits, wide)), "an operand may not fit 32 bits")
@@ -124,17 +138,20 @@ def narrow_cast_from_float(op: Operation, build: Builder) -> list[Value]:
     is_widest = op.operands[0].type.element is F32 and op.result.type.element is I64
     require(is_widest, "it is not from float32 to int64")
     # NaN has no integer value, in either width.
-    require(_fits(op.result) or _only_indexes(op.result), "the result may not fit 32 bits")
+    is_safe = _fits(op.result) or _only_reaches(op, _is_index, MOVED)
+    require(is_safe, "the result may not fit 32 bits")
     return _widened(op, list(op.operands), build)
 
 
 @lowering("tfl.cast", Exactness.BITWISE)
 def skip_int64_cast(op: Operation, build: Builder) -> Value:
-    """cast(int64(x)) = cast(x), or x itself, where x is an integer or a boolean"""
+    """cast(reshape(int64(x))) = reshape(cast(x)), where x is an integer or a boolean"""
     (wide,) = op.operands
     require(wide.type.element is I64, "it is not from int64")
     if dense_of(wide) and op.result.type.element is I32:
         return _low_bits(wide, build)
+    while (reshape := wide.defined_by("tfl.reshape")) and is_constant(reshape.operands[1]):
+        wide = reshape.operands[0]
     (source,) = producer(wide, "tfl.cast").operands
     is_kept = source.type.is_integer and limits_of(source.type).within(limits_of(I64))
     require(is_kept, "the first cast may change the values")
@@ -142,7 +159,9 @@ def skip_int64_cast(op: Operation, build: Builder) -> Value:
     is_small = op.result.type.is_integer and 1 < op.result.type.bits < 32
     is_held = not is_small or bounds_of(source).within(limits_of(op.result.type))
     require(is_held, "the values may not fit the result")
-    return source if source.type is op.result.type else build.op("tfl.cast", source, like=op.result)
+    if source.type.element is not op.result.type.element:
+        source = build.op("tfl.cast", source, like=source.type.with_element(op.result.type.element))
+    return source if wide is op.operands[0] else build.reshape(source, shape_of(op.result))
 
 
 @lowering("tfl.squared_difference", Exactness.BITWISE)
