@@ -16,7 +16,7 @@ _REGULAR = frozenset(
     f"tfl.{name}"
     for names in (
         "basic_lstm bidirectional_sequence_lstm unidirectional_sequence_rnn svdf",
-        "bitcast conv_3d matrix_diag hashtable_find hashtable_size",
+        "bitcast conv_3d matrix_diag var_handle hashtable hashtable_find hashtable_size",
     )
     for name in names.split()
 )
@@ -62,7 +62,8 @@ class Sizes:
                     argument.type = argument.type.with_shape(shape)
             for op, twin in zip(function.body, body):
                 is_trusted = self._keeps_its_types(op)
-                if not is_trusted or twin.operand_types != op.operand_types:
+                is_as_declared = twin.operand_types == op.operand_types
+                if not (is_trusted and is_as_declared) or self.touches_unsized(op):
                     propagation.infer(twin)
                 yield op, twin, is_trusted or _has_inferable_shapes(twin)
 

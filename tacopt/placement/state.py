@@ -1,7 +1,6 @@
 """What keeps ops together, or in order, when a function is cut into parts."""
 
 from collections.abc import Hashable, Iterator
-from functools import cache
 
 from tacopt.dialects import func, has_side_effects, is_absent, is_state, spec_of
 from tacopt.dialects.guests import STRING_TYPE
@@ -35,8 +34,10 @@ def is_copied(value: Value) -> bool:
 
 def can_cross(value: Value) -> bool:
     """Whether one step can hand `value` to another."""
-    is_portable = type_name(value.type) in _PORTABLE or value.type.element is STRING_TYPE
-    return is_portable and not is_state(value)
+    if value.type.element is STRING_TYPE:
+        # LiteRT's Python binding garbles a scalar string that it gave out itself.
+        return bool(value.type.rank) and not is_state(value)
+    return type_name(value.type) in _PORTABLE and not is_state(value)
 
 
 class Effects:
@@ -44,18 +45,17 @@ class Effects:
 
     def __init__(self, module: Operation) -> None:
         self._symbols = func.symbol_table(module)
-        self._of_callee = cache(self._look_into)
 
     def reach(self, op: Operation) -> Iterator[Operation]:
-        """`op`, and every op that running it may run."""
-        for each in op.walk():
-            yield each
-            for name in func.referenced_symbols(each):
-                yield from self._of_callee(name)
-
-    def _look_into(self, name: str) -> list[Operation]:
-        callee = self._symbols.get(name)
-        return list(dict.fromkeys(self.reach(callee))) if callee else []
+        """`op`, and every op that running it may run, once each."""
+        roots, seen = [op], {op}
+        for root in roots:
+            for each in root.walk():
+                yield each
+                for callee in map(self._symbols.get, func.referenced_symbols(each)):
+                    if callee and callee not in seen:
+                        seen.add(callee)
+                        roots.append(callee)
 
     def shares_state(self, op: Operation) -> bool:
         """Whether `op` touches state that other steps may: a resource, or a callee's variable."""

@@ -74,6 +74,9 @@ class LoadedPlan:
             if error.failure is not Failure.RAISED:
                 self.close()  # The state went with the process.
             raise TacoptError(f"{self._name}: does not run: {explain(error)}") from None
+        except KeyboardInterrupt:
+            self.close()  # The child has been stopped.
+            raise
 
     def _key(self, signature: str | None) -> str:
         if signature is None:
