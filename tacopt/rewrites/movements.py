@@ -5,6 +5,7 @@ from itertools import chain, combinations, pairwise, permutations
 from typing import TypeVar
 
 from tacopt.ir import DYNAMIC, F32, Shape, Value
+from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import require
 from tacopt.rewrites.operands import shape_of
@@ -98,11 +99,16 @@ def sliced(value: Value, ranges: Mapping[int, range], build: Builder) -> Value:
     return _in_steps(value, changes, None, emit, build)
 
 
+def require_listable(size: int) -> None:
+    """Decline a dimension that cannot have a constant index for each of its elements."""
+    require(size > 0, "a dimension that changes is dynamic or empty")
+    require(4 * size <= MAX_FOLD_GROWTH, "the indices would be too many")
+
+
 def picked(value: Value, axis: int, indices: Sequence[int], build: Builder) -> Value:
     """Take any `indices` along one axis."""
     shape = shape_of(value)
-    if list(indices) == list(range(shape[axis])):
-        return value
+    require_listable(len(indices))
     require_movable(value)
     grouping = around(shape, [axis])
     operands = grouping.of(value, build), build.integers(indices)

@@ -74,9 +74,14 @@ def _index(d, size):
         return d.choose((0, 0, 1, ["begin", "end"]), (0, 0, 1, ["end"]))
     if d.number(0, 3) == 0:
         index = d.number(-size, size - 1)
-        return index, index + 1, 1, ["shrink_axis"]
+        return (
+            index,
+            d.choose(0, index + 1),
+            1,
+            ["shrink_axis", *d.choose([], [], ["begin"], ["end"])],
+        )
     while True:
-        begin, end = d.number(-size, size - 1), d.number(-size - 2, size + 2)
+        begin, end = (d.number(-size - 2, size + 2) for _ in "ab")
         stride, masks = d.choose(1, 1, 2, 3, -1, -2), d.choose([], ["begin"], ["end"])
         if range(size)[
             None if "begin" in masks else begin : None if "end" in masks else end : stride
@@ -87,6 +92,10 @@ def _index(d, size):
 @case
 def strided_slice_without_masks(d):
     shape = d.shape(1, 2, 3, 5)
+    if DYNAMIC not in shape and d.number(0, 5) == 0:
+        begin, strides = [d.number(0, n - 1) for n in shape], [d.number(1, 2) for _ in shape]
+        lengths = [d.number(1, n - start) for n, start in zip(shape, begin)]
+        return d.tfl("strided_slice", d.data(shape), begin, lengths, strides, offset=True)
     indices = [_index(d, size) for size in shape]
     start = d.number(0, len(shape) - 1)
     if d.number(0, 1):
@@ -186,12 +195,18 @@ def _broadcasting(d, shape, first, second):
     operands = d.choose(operands, operands[::-1])
     if name == "select_v2":
         operands.insert(0, d.input(_thinned(d, shape), I1))
-    return d.tfl(name, *operands)
+    rescales = d.element is INT8 and name in ("add", "sub", "mul")
+    return d.tfl(name, *operands, element=quantized(0.05, -7) if rescales else None)
 
 
 @case
 def regroup_elementwise(d):
     shape = d.shape(0, 1, 2, 3, 5, 5, 5)
+    if DYNAMIC not in shape and d.element is F32 and d.number(0, 3) == 0:
+        name = d.choose("add_n", "prelu")
+        return d.tfl(
+            name, d.data(shape), d.weights(shape if name == "add_n" else _thinned(d, shape))
+        )
     if d.number(0, 4) == 0:
         return d.tfl("abs" if d.element is I32 else "relu", d.data(shape))
     return _broadcasting(d, shape, d.choose(shape, _thinned(d, shape)), _thinned(d, shape))
@@ -268,7 +283,8 @@ def regroup_normalization(d):
     shape = d.shape(1, 2, 3, 5, 6)
     if d.element is INT8:
         return d.tfl("softmax", d.data(shape), beta=1.0, element=quantized(1 / 256, -128))
-    return d.tfl("softmax", d.input(shape, F32), beta=1.0)
+    name = d.choose("softmax", "log_softmax", "l2_normalization" if len(shape) < 4 else "softmax")
+    return d.tfl(name, d.input(shape, F32), **({"beta": 1.0} if name == "softmax" else {}))
 
 
 @case
@@ -295,4 +311,7 @@ def regroup_reduction(d):
     shape = d.shape(1, 2, 3, 5, 5, 6)
     axes = [d.axis(shape) for _ in range(d.number(1, len(shape)))]
     name = d.choose("mean", "sum", "reduce_max", "reduce_min")
-    return d.tfl(name, d.data(shape), axes, keep_dims=d.choose(False, True))
+    element = quantized(0.05, -7) if d.element is INT8 and name in ("mean", "sum") else None
+    if d.element is I32 and d.number(0, 1):
+        name, d.element = d.choose("reduce_all", "reduce_any"), I1
+    return d.tfl(name, d.data(shape), axes, keep_dims=d.choose(False, True), element=element)

@@ -38,11 +38,12 @@ def strided_axes(op: Operation) -> StridedAxes:
         elif bit in masks["shrink_axis"]:
             slices.append(_single(begin, stride, sizes[len(slices)], bit in masks["begin"]))
         else:
-            if op.get("offset") and (bit in masks["begin"] or begin < 0 or stride < 0 or end < 0):
+            size, is_open = sizes[len(slices)], bit in masks["begin"] | masks["end"]
+            # With an offset, LiteRT's kernel neither clamps nor counts from the end.
+            if op.get("offset") and (is_open or min(begin, end, stride, size - begin - end) < 0):
                 raise NotKnown
             stop = None if bit in masks["end"] else end + begin * op.get("offset")
             taken = slice(None if bit in masks["begin"] else begin, stop, stride)
-            size = sizes[len(slices)]
             result.append(DYNAMIC if size == DYNAMIC else len(range(size)[taken]))
             slices.append(taken)
     rest = sizes[len(slices) :]

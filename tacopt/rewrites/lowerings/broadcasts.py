@@ -10,7 +10,7 @@ from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.movements import picked, require_movable, tiled
+from tacopt.rewrites.movements import picked, require_listable, require_movable, tiled
 from tacopt.rewrites.operands import constant_array, constant_integers, shape_of
 from tacopt.rewrites.regrouping import (
     Grouping,
@@ -91,8 +91,8 @@ def _all_at_rank_4(operands: Sequence[Value], rank: int, build: Builder) -> list
 
 
 def _regrouped(value: Value, shape: Shape, grouping: Grouping, build: Builder) -> Value:
-    if weights_of(value) and value.type.rank == 0:
-        return value
+    if weights_of(value) and value.type.rank == 0 and shape:
+        return value  # Every op takes a constant scalar, where some take no other broadcast.
     if _at_rank(shape_of(value), len(shape)) != shape:
         value = _stretched(value, shape, build)
     return reshaped(value, grouping.shape(shape), build)
@@ -112,7 +112,7 @@ def broadcast_operands(op: Operation, build: Builder) -> Value:
     shape, first = result_shape(op), op.name == "tfl.select_v2"
     operands = list(op.operands)
     for position, value in enumerate(operands[first:], first):
-        is_number = weights_of(value) and value.type.size == 1
+        is_number = weights_of(value) and value.type.size == 1 != product(shape)
         operands[position] = (
             reshaped(value, (), build) if is_number else _stretched(value, shape, build)
         )
@@ -144,11 +144,9 @@ def regroup_tile(op: Operation, build: Builder) -> Value:
 @lowering("tfl.tile", Exactness.BITWISE)
 def tile_as_gather(op: Operation, build: Builder) -> Value:
     """tile(x) = gather(x, [0, 1, ..., 0, 1, ...]) along each repeated axis"""
-    value, multiples = op.operands
-    for axis, (size, count) in enumerate(
-        zip(shape_of(value), constant_integers(multiples, "multiples"))
-    ):
+    value, shape = op.operands[0], result_shape(op)
+    for axis, count in enumerate(constant_integers(op.operands[1], "multiples")):
         if count != 1:
-            require(0 < size * count * 4 <= MAX_FOLD_GROWTH, "a size is dynamic, zero or too large")
-            value = picked(value, axis, [*range(size)] * count, build)
+            require_listable(shape[axis])
+            value = picked(value, axis, [*range(shape[axis] // count)] * count, build)
     return value

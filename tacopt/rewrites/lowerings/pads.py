@@ -6,11 +6,11 @@ import numpy as np
 
 from tacopt.dialects.kinds import MIRROR_MODE
 from tacopt.dialects.shapes.rules import replaced
-from tacopt.ir import DYNAMIC, I32, Operation, Value
+from tacopt.ir import I32, Operation, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder, inherent_attributes
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.movements import padded, picked
+from tacopt.rewrites.movements import padded, picked, require_listable
 from tacopt.rewrites.operands import constant_integers, shape_of, static_shape
 from tacopt.rewrites.regrouping import changed
 
@@ -35,7 +35,7 @@ def mirror_pad_as_gather(op: Operation, build: Builder) -> Value:
     reflects = op.attributes["mode"] == MIRROR_MODE.make("REFLECT")
     for axis, (size, edges) in enumerate(zip(shape_of(value), paddings_of(amounts))):
         if any(edges):
-            require(size != DYNAMIC, "it pads a dynamic dimension")
+            require_listable(size)
             require(max(edges) <= size - reflects, "the padding is wider than what it mirrors")
             indices = np.pad(np.arange(size), edges, "reflect" if reflects else "symmetric")
             value = picked(value, axis, indices.tolist(), build)
