@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from tacopt.dialects.shapes import infer_shapes
+from tacopt.dialects.shapes.rules import expect, product, quotient
 from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.rewrites.partial_values import known_entries
+from tacopt.tflite.operators import STATS
 
 
 def either(first: Shape | None, second: Shape | None) -> Shape | None:
@@ -23,6 +25,8 @@ def both(first: Shape | None, second: Shape | None) -> Shape | None:
 
 def confirmed_shapes(op: Operation) -> list[Shape | None]:
     """One for each result, from the operands' types alone. Raises `ShapeError`."""
+    if op.name == STATS:
+        return [op.operands[0].type.shape]
     shapes = infer_shapes(op)
     if shapes is not None and len(shapes) == len(op.results):
         return list(shapes)
@@ -39,11 +43,11 @@ def _spelled_by(sizes: Value) -> Shape | None:
 
 def _reshape(op: Operation) -> Shape | None:
     shape, size = _spelled_by(op.operands[1]), op.operands[0].type.size
-    if shape is None or not size or shape.count(DYNAMIC) != 1 or 0 in shape:
+    if shape is None or not size or shape.count(DYNAMIC) > 1:
         return shape
-    for each in shape:
-        size //= abs(each)
-    return tuple(size if each == DYNAMIC else each for each in shape)
+    rest = quotient(size, product(each for each in shape if each != DYNAMIC))
+    expect(DYNAMIC in shape or rest == 1, f"{size} elements cannot take the shape {list(shape)}")
+    return tuple(rest if each == DYNAMIC else each for each in shape)
 
 
 def _slice(op: Operation) -> Shape | None:

@@ -133,12 +133,12 @@ def _range(op: Operation, start: Array, limit: Array, delta: Array) -> Array:
     return np.cumsum(steps, dtype=steps.dtype)
 
 
-def _select(op: Operation, condition: Array, x: Array, y: Array) -> Array:
+def _select(op: Operation, condition: Array, x: Array, y: Array) -> Any:
     """A condition of rank 1 picks whole rows."""
     return np.where(condition.reshape(condition.shape + (1,) * (x.ndim - condition.ndim)), x, y)
 
 
-def _one_hot(op: Operation, indices: Array, depth: Array, on: Array, off: Array) -> Array:
+def _one_hot(op: Operation, indices: Array, depth: Array, on: Array, off: Array) -> Any:
     hot = np.where(indices[..., None] == np.arange(depth.item()), on.item(), off.item())
     return np.moveaxis(hot, -1, op.get("axis"))
 

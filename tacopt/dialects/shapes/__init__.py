@@ -1,7 +1,7 @@
 """Inferring the shapes of an op's results from its operands and attributes."""
 
 from tacopt.dialects import spec_of
-from tacopt.dialects.shapes import layers, layout  # noqa: F401  (They register their rules.)
+from tacopt.dialects.shapes import layers, layout, rare  # noqa: F401  (They register their rules.)
 from tacopt.dialects.shapes.rules import RULES, NotKnown, ShapeError, broadcast, shape
 from tacopt.ir import Operation, Shape, shapes_agree
 

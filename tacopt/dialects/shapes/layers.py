@@ -23,9 +23,9 @@ def _unchanged(op: Operation) -> Shape:
 
 
 def _windows(op: Operation, sizes: Shape, window: Shape) -> Shape:
-    """How many windows fit along the height and the width."""
+    """How many windows fit along each spatial axis."""
     counts = []
-    for axis, size, taps in zip("hw", sizes, window):
+    for axis, size, taps in zip("dhw"[-len(sizes) :], sizes, window):
         stride, dilation = op.get(f"stride_{axis}"), op.get(f"dilation_{axis}_factor", 1)
         expect(stride > 0 and dilation > 0, "strides and dilations must be positive")
         reach = 0 if op.get("padding") == "SAME" else (taps - 1) * dilation
@@ -42,6 +42,12 @@ def _convolution(op: Operation) -> Shape:
         quotient(image[3], weights[3])  # The number of groups.
     depth = weights[0 if op.name == "tfl.conv_2d" else 3]
     return image[0], *_windows(op, image[1:3], weights[1:3]), depth
+
+
+@rule("conv_3d")
+def _convolution_3d(op: Operation) -> Shape:
+    volume, weights = shape(op.operands[0], 5), shape(op.operands[1], 5)
+    return volume[0], *_windows(op, volume[1:4], weights[:3]), weights[4]
 
 
 @rule("transpose_conv")

@@ -87,7 +87,8 @@ def _meaning(type: Type) -> Type:
     return type.element
 
 
-@lowering(tuple(MOVES), Exactness.BITWISE)
+# The kernel rounds the elements that fill no vector register in another way.
+@lowering(tuple(MOVES), Exactness.ROUNDING)
 def move_stored_weights(op: Operation, build: Builder) -> list[Value]:
     """move(dequantize(constant)) = dequantize(constant)"""
     operands, data = list(op.operands), data_positions(op)
