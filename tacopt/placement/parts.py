@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from tacopt.dialects import is_compute, is_state, tac
-from tacopt.ir import UNIT, Operation, op_error
+from tacopt.dialects import func, is_compute, is_state, tac
+from tacopt.ir import DYNAMIC, UNIT, Operation, op_error
 from tacopt.placement.cutting import Cut, cut_function
 from tacopt.placement.pins import Pin
 from tacopt.placement.planner import Goal
@@ -11,7 +11,10 @@ from tacopt.placement.recipes import suits
 from tacopt.placement.sizes import Sizes
 from tacopt.placement.stages import Graph, Stage
 from tacopt.placement.state import Effects
+from tacopt.targets import Device
 from tacopt.targets.measures import arithmetic
+from tacopt.tflite.constants import shape_constant
+from tacopt.tflite.notes import StoredShape
 
 #: The share of a function's arithmetic that may go back to the CPU, to save whole parts.
 _NEGLIGIBLE = 0.001
@@ -72,7 +75,28 @@ def _unsuited(cut: Cut, goal: Goal) -> list[Operation]:
     if not (cut.inputs and cut.outputs):
         return list(cut.copies)
     device = goal.target.devices[cut.device]
-    return [op for op, copy in cut.copies.items() if not suits(device, copy)]
+    return [
+        op
+        for op, copy in cut.copies.items()
+        if not suits(device, copy) and not _suits_with_outputs_apart(device, copy)
+    ]
+
+
+def _suits_with_outputs_apart(device: Device, op: Operation) -> bool:
+    """Return reshaped copies of the results of `op`, since fusing ops can spoil an output."""
+    reshapes = []
+    for result in op.results:
+        shape = result.type.shape
+        for end, position in [use for use in result.uses if use[0].name == func.RETURN]:
+            if shape is None or shape.count(DYNAMIC) > 1:
+                return False
+            sizes = end.insert_before(shape_constant(shape)).result
+            reshapes.append(Operation("tfl.reshape", [result, sizes], [result.type]))
+            output = end.insert_before(reshapes[-1]).result
+            if stored := result.note(StoredShape):
+                output.add_note(stored)
+            end.set_operand(position, output)
+    return all(suits(device, each) for each in (op, *reshapes))
 
 
 def _not_worth_a_part(

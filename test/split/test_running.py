@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.models import run_model
 from support.needs import CORPUS, corpus_files, needs_corpus, needs_gpu
-from support.splitting import SANDWICH, cpu, from_x_to_y, gpu, saved
+from support.splitting import SANDWICH, T, add, cpu, from_x_to_y, gpu, saved
 
 import tacopt
 from tacopt.runtime.delegation import delegate
@@ -97,6 +97,26 @@ def test_gpu_parts_follow_a_dynamic_batch(tmp_path):
     tacopt.split(model, tmp_path / "plan", verify=False)
     result = tacopt.verify(model, tmp_path / "plan", on="GPU")
     assert (result.verdict, result.notes) == ("close", ("the second size was 'x' [2, 2, 2, 4]",))
+
+
+@pytest.mark.parametrize("on", ["CPU", pytest.param("GPU", marks=needs_gpu)])
+def test_a_cut_does_not_expose_a_tensor_that_the_accelerator_fuses_away(tmp_path, on):
+    body = f"""
+        %w = arith.constant dense<0.25> : tensor<4x1x1x4xf32>
+        %bias = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : tensor<4xf32>
+        %a = "tfl.conv_2d"(%x, %w, %bias) {{padding = "SAME", fused_activation_function = "NONE",
+            stride_h = 1 : i32, stride_w = 1 : i32,
+            dilation_h_factor = 1 : i32, dilation_w_factor = 1 : i32}}
+            : ({T}, tensor<4x1x1x4xf32>, tensor<4xf32>) -> {T}
+        %b = "tfl.add"(%a, %bias) {{fused_activation_function = "NONE"}}
+            : ({T}, tensor<4xf32>) -> {T}
+        {cpu("c", "a")}{add("y", "b", "c")}"""
+    model = saved(from_x_to_y(body), tmp_path)
+    parts = tacopt.split(model, tmp_path / "plan", verify=False).report.parts
+    assert [(part.device, part.ops) for part in parts] == [("GPU", 2), ("CPU", 2), ("GPU", 1)]
+    result = tacopt.verify(model, tmp_path / "plan", on=on)
+    assert (result.same, result.notes) == (True, ())
+    assert result.outputs[0].error < 1e-5
 
 
 #: The least share of the arithmetic for the GPU, in models that the stock runtime serves badly.
