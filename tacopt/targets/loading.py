@@ -1,10 +1,12 @@
 """From a target file, and those that it extends, to a `Target`."""
 
+import fnmatch
+import inspect
 import os
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +17,10 @@ from tacopt.errors import TacoptError, unknown_name
 from tacopt.files import PathLike, read_text
 from tacopt.registry import Registry
 from tacopt.targets import schema
-from tacopt.targets.conditions import CONDITIONS
+from tacopt.targets.conditions import CONDITIONS, Condition
 from tacopt.targets.measures import MEASURES
 from tacopt.targets.model import Check, Cost, Device, OpSet, Rule, Target
+from tacopt.targets.overriding import overridden
 from tacopt.targets.schema import Table
 
 _Converted = TypeVar("_Converted")
@@ -26,13 +29,16 @@ _OWN_FOLDER = Path(__file__).parent
 _BUILT_IN = {path.stem: path for path in sorted(_OWN_FOLDER.glob("*.toml"))}
 TARGETS: Registry[PathLike] = Registry("target", _BUILT_IN)
 
-#: Lists that add to those of the extended file, where all others replace them.
-_ACCUMULATING = ("more_ops", "more_lowerings")
-
 
 class _Mistake(TacoptError):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key}: {problem}" if key else problem)
+
+
+class _WrittenDevice(schema.DeviceTable, frozen=True):
+    """A device as one file gives it. The key that is added here is spent in overriding."""
+
+    except_lowerings: tuple[str, ...] = ()
 
 
 def load_target(name: PathLike) -> Target:
@@ -42,30 +48,41 @@ def load_target(name: PathLike) -> Target:
 
 def _load(name: PathLike, folder: Path, extenders: tuple[Path, ...]) -> tuple[Target, Table]:
     is_path = not isinstance(name, str) or name.endswith(".toml") or os.sep in name
-    path = folder / name if is_path else Path(TARGETS[str(name)])
+    path = folder / name if is_path else _installed(str(name))
     text = read_text(path)
     try:
         if path.resolve() in extenders:
             raise _Mistake("extends", "the file extends itself")
-        table = tomllib.loads(text)
+        table, base = tomllib.loads(text), {}
         header = _header(table)
-        if "lowerings" in text and _OWN_FOLDER not in path.parents:  # Ours are checked by a test.
-            _check_lowerings(header)
         if header.extends:
             with _at("extends"):
                 base = _load(header.extends, path.parent, (*extenders, path.resolve()))[1]
-            table = _merged(base, table)
+        for device, written in table["devices"].items():
+            # Importing the lowerings is slow, and a test checks those that our own files name.
+            inherited = base.get("devices", {}).get(device, {})
+            _check_device(written, inherited, f"devices.{device}", _OWN_FOLDER not in path.parents)
         # Each file in a chain is built by itself, so that a mistake is laid at the right door.
-        return _target(path.stem, _convert(table, schema.TargetFile, "")), table
-    except (_Mistake, tomllib.TOMLDecodeError) as error:
+        table = overridden(base, table)
+        file = _convert(table, schema.TargetFile, "")
+        return _target(path.stem if is_path else str(name), file), table
+    except (_Mistake, ValueError) as error:
         raise TacoptError(f"{path}: {error}") from None
     except RecursionError:
         raise TacoptError(f"{path}: values are nested too deeply") from None
 
 
+def _installed(name: str) -> Path:
+    path = TARGETS[name]
+    if not isinstance(path, str | os.PathLike):
+        raise TacoptError(f"the entry point of target '{name}' must be the path of its file")
+    return Path(path)
+
+
 def _header(table: Table) -> schema.TargetFile:
     if table.get("format") != schema.FORMAT:
         raise _Mistake("format", f"this release reads `format = {schema.FORMAT}`")
+    _convert(table.get("transfer", {}), schema.Transfer, "transfer")
     header = _convert(table, schema.TargetFile, "")
     table["devices"] = {name.upper(): device for name, device in header.devices.items()}
     if len(table["devices"]) < len(header.devices):
@@ -73,27 +90,27 @@ def _header(table: Table) -> schema.TargetFile:
     return header
 
 
-def _check_lowerings(file: schema.TargetFile) -> None:
+def _check_device(written: Table, inherited: Table, key: str, check_lowerings: bool) -> None:
+    """Check what one file says of a device, before it is mixed with what the base says."""
+    device = _convert(written, _WrittenDevice, key)
+    for part, kind in (("rule", schema.RuleTable), ("cost", schema.CostTable)):
+        known = inherited.get(f"{part}s", {})
+        for name, table in written.get(f"{part}s", {}).items():
+            selection: Any = _convert(table, kind, f"{key}.{part}s.{name}")
+            if name not in known and not selection.enabled and len(table) == 1:
+                raise _Mistake(f"{key}.{part}s.{name}", unknown_name(part, name, known))
+    for listing in ("lowerings", "more_lowerings", "except_lowerings") * check_lowerings:
+        with _at(f"{key}.{listing}"):
+            for name in getattr(device, listing):
+                _check_lowering(name)
+
+
+def _check_lowering(name: str) -> None:
     from tacopt.rewrites.catalog import LOWERINGS
+    from tacopt.rewrites.lowering import Lowering
 
-    for name, table in file.devices.items():
-        for key in ("lowerings", "more_lowerings"):
-            listed = table.get(key, ()) if isinstance(table, dict) else ()
-            for each in _convert(listed, tuple[str, ...], f"devices.{name}.{key}"):
-                with _at(f"devices.{name}.{key}"):
-                    LOWERINGS[each]
-
-
-def _merged(base: Table, changes: Table) -> Table:
-    merged = dict(base)
-    for key, value in changes.items():
-        old = base.get(key)
-        if isinstance(old, dict) and isinstance(value, dict):
-            value = _merged(old, value)
-        elif key in _ACCUMULATING and isinstance(old, list) and isinstance(value, list):
-            value = old + value
-        merged[key] = value
-    return merged
+    if not isinstance(LOWERINGS[name], Lowering):
+        raise TacoptError(f"the function '{name}' lacks the decorator @lowering")
 
 
 @contextmanager
@@ -192,19 +209,32 @@ def _patterns(names: Sequence[str], key: str) -> list[str]:
     """Op names with their dialect, which is `tfl` unless they have one."""
     patterns = [name if "." in name or name == "*" else f"tfl.{name}" for name in names]
     for name, pattern in zip(names, patterns):
-        if name != pattern and name.isidentifier() and pattern not in OPS:
-            raise _Mistake(key, unknown_name("op", name, (n.removeprefix("tfl.") for n in OPS)))
+        if pattern.startswith("tfl.") and pattern not in OPS and not fnmatch.filter(OPS, pattern):
+            known = (each.removeprefix("tfl.") for each in OPS)
+            raise _Mistake(key, unknown_name("op", name, known))
     return patterns
 
 
 def _checks(conditions: Table, key: str) -> list[Check]:
-    checks: list[Check] = []
+    checks = []
     for name, written in conditions.items():
         with _at(key):
             condition = CONDITIONS[name]
-        # The annotation of a condition's second argument says what a file may give it.
-        parameter = condition.__code__.co_varnames[1]
-        wanted = condition.__annotations__.get(parameter, Any)
-        value = _convert(written, Any if isinstance(wanted, str) else wanted, f"{key}.{name}")
-        checks.append(partial(condition, **{parameter: value}))
+        with _at(f"{key}.{name}"):
+            wanted = setting_type(condition)
+        checks.append(_bound(condition, _convert(written, wanted, f"{key}.{name}")))
     return checks
+
+
+@cache
+def setting_type(condition: Condition) -> Any:
+    """What a file may give a condition: the annotation of its second parameter."""
+    try:
+        _, setting = inspect.signature(condition, eval_str=True).parameters.values()
+    except (TypeError, ValueError, NameError) as error:
+        raise TacoptError(f"a condition is a function of an op and a value: {error}") from None
+    return Any if setting.annotation is setting.empty else setting.annotation
+
+
+def _bound(condition: Condition, setting: object) -> Check:
+    return lambda op: condition(op, setting)
