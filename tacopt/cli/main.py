@@ -13,7 +13,12 @@ from tacopt.cli.entry import run_command
 COMMANDS = {
     "plan": "say what the accelerator takes of a model, now and after conversion",
     "convert": "rewrite a model so that the accelerator takes more, with the same outputs",
+    "split": "cut a model into parts that each run on one device, with a plan",
     "verify": "check that two models compute the same",
+    "calibrate": "measure what ops cost on this machine, and write that as a target",
+    "bench": "time a model or a split one, beside its estimated latency",
+    "targets": "list the targets, or show the devices, rules and costs of one",
+    "update-checks": "rewrite the checks of lit tests from what their commands produce",
 }
 
 

@@ -1,0 +1,51 @@
+"""All that a plug-in imports: what it takes to write a condition, a measure, a lowering or a pass.
+
+`docs/extending.md` explains each, and `examples/npu_package` has one of each.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tacopt.harness import lit as _lit
+
+if TYPE_CHECKING:
+    from tacopt.dialects import dense_of as dense_of
+    from tacopt.dialects import is_constant as is_constant
+    from tacopt.dialects import setting as setting
+    from tacopt.ir import DYNAMIC as DYNAMIC
+    from tacopt.ir import Operation as Operation
+    from tacopt.ir import Type as Type
+    from tacopt.ir import Value as Value
+    from tacopt.ir import op_error as op_error
+    from tacopt.passes.base import Context as Context
+    from tacopt.passes.base import Pass as Pass
+    from tacopt.passes.base import option as option
+    from tacopt.rewrites.builder import Builder as Builder
+    from tacopt.rewrites.lowering import Exactness as Exactness
+    from tacopt.rewrites.lowering import lowering as lowering
+    from tacopt.rewrites.lowering import require as require
+
+#: Each module's names. They are imported on first use, so that a `lit.cfg.py` loads no compiler.
+_EXPORTS = {
+    "dialects": ("dense_of", "is_constant", "setting"),
+    "ir": ("DYNAMIC", "Operation", "Type", "Value", "op_error"),
+    "passes.base": ("Context", "Pass", "option"),
+    "rewrites.builder": ("Builder",),
+    "rewrites.lowering": ("Exactness", "lowering", "require"),
+}
+
+__all__ = ["configure_lit", *(name for names in _EXPORTS.values() for name in names)]
+
+
+def configure_lit(config: Any, name: str = "tacopt") -> None:
+    """Make lit run a suite's `.mlir` files, with tacopt's commands, `FileCheck` and `not`."""
+    _lit.configure(config, name)
+
+
+if not TYPE_CHECKING:  # A type checker should refuse the names that are not above.
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"tacopt.{module}"), name)
+        raise AttributeError(f"module 'tacopt.extend' has no attribute '{name}'")

@@ -1,0 +1,103 @@
+"""Other people's backends: the examples, and plug-ins that are broken."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.plugins import advertise, run_with
+
+from tacopt import extend
+
+ROOT = Path(__file__).parents[2]
+PACKAGE = ROOT / "examples" / "npu_package"
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A folder in which the example package is as good as installed."""
+    project = tomllib.loads((PACKAGE / "pyproject.toml").read_text())["project"]
+    shutil.copytree(PACKAGE / "tacopt_npu", tmp_path / "tacopt_npu")
+    advertise(tmp_path, project["name"], project["entry-points"])
+    return tmp_path
+
+
+def test_the_example_packages_suite(site):
+    done = run_with(site, "lit", "-sv", PACKAGE / "test")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Passed: 3" in done.stdout
+
+
+def test_the_example_package_is_listed(site):
+    assert "works on tiles of 8 channels" in run_with(site, "tacopt", "targets").stdout
+    assert "square(x) = x * x" in run_with(site, "tacopt", "targets", "npu").stdout
+    assert "-npu-count-tiles" in run_with(site, "tac-opt-all-backends", "-help").stdout
+
+
+MODEL = """
+func.func @main(%x: tensor<1x8xT>) -> tensor<8xT> {
+  %0 = "tfl.squeeze"(%x) : (tensor<1x8xT>) -> tensor<8xT>
+  %1 = tfl.add %0, %0 {fused_activation_function = "NONE"} : tensor<8xT>
+  return %1 : tensor<8xT>
+}
+"""
+
+
+@pytest.mark.parametrize(("element", "cpu_ops"), [("!quant.uniform<i8:f32, 0.5>", 0), ("f32", 2)])
+def test_the_example_file_plans_a_model(tmp_path, element, cpu_ops):
+    (tmp_path / "m.mlir").write_text(MODEL.replace("T", element))
+    target = ROOT / "examples" / "npu_file" / "npu.toml"
+    done = run_with(tmp_path, "tacopt", "plan", tmp_path / "m.mlir", "--target", target, "--json")
+    assert json.loads(done.stdout)["after"]["cpu_ops"] == cpu_ops
+
+
+PLUGIN = """
+from __future__ import annotations
+def typed(op, most: int): ...
+def lonely(op): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('rules.x.require.typed = "a"', "rules.x.require.typed: expected `int`, got `str`"),
+        ("rules.x.require.lonely = 1", "a condition is a function of an op and a value"),
+        ("rules.x.require.gone = 1", "cannot load condition 'gone' (nowhere:f): No module named"),
+        ("rules.x.require.channels_multiple_of = 1", "is installed more than once: other:typed"),
+        ('lowerings = ["bare"]', "lowerings: the function 'bare' lacks the decorator @lowering"),
+    ],
+)
+def test_a_broken_plug_in_is_named(site, text, problem):
+    (site / "other.py").write_text(PLUGIN)
+    conditions = {"typed": "other:typed", "lonely": "other:lonely", "gone": "nowhere:f"}
+    conditions["channels_multiple_of"] = "other:typed"
+    points = {"tacopt.conditions": conditions, "tacopt.lowerings": {"bare": "other:typed"}}
+    advertise(site, "other", points)
+    (site / "t.toml").write_text(f'format = 1\nextends = "tac"\n[devices.GPU]\n{text}')
+    done = run_with(site, "tacopt", "targets", site / "t.toml")
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"tacopt: error: {site / 't.toml'}: devices.GPU.")
+    assert problem in done.stderr
+
+
+def test_a_broken_target_does_not_hide_the_others(site):
+    advertise(site, "other", {"tacopt.targets": {"bad": "os:getcwd"}})
+    shown = run_with(site, "tacopt", "targets").stdout
+    assert "must be the path of its file" in shown and "tiles of 8 channels" in shown
+
+
+def test_every_public_name_exists_and_is_in_the_manual():
+    manual = (ROOT / "docs" / "extending.md").read_text()
+    for name in extend.__all__:
+        assert getattr(extend, name) is not None
+        assert f"`{name}" in manual
+
+
+def test_setting_up_lit_loads_no_compiler():
+    code = "from tacopt.extend import configure_lit; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"tacopt.ir", "numpy", "lark", "msgspec"} & set(loaded)
