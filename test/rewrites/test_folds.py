@@ -161,21 +161,8 @@ def _select(name, condition_shape):
 FUSED = {"fused_activation_function": ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")}
 COMPARISONS = "equal not_equal greater greater_equal less less_equal"
 FORMULAS = {
-    **{
-        n: _unary(n)
-        for n in [
-            "ceil",
-            "cos",
-            "exp",
-            "floor",
-            "logistic",
-            "relu",
-            "relu6",
-            "round",
-            "sin",
-            "tanh",
-        ]
-    },
+    **{n: _unary(n) for n in ("ceil", "floor", "round", "relu", "relu6")},
+    **{n: _unary(n) for n in ("cos", "exp", "logistic", "sin", "tanh")},
     **{n: _unary(n, low=0) for n in ("log", "rsqrt", "sqrt")},
     **{n: _unary(n, (F32, I32)) for n in ("abs", "neg", "sign", "zeros_like")},
     **{n: _binary(n, **FUSED) for n in ("add", "sub", "mul", "div")},
