@@ -1,7 +1,6 @@
 """`tacopt.convert`."""
 
 import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -12,9 +11,8 @@ from tacopt import files
 from tacopt.api.model_files import refuse_terminal, write_flatbuffer, write_mlir
 from tacopt.api.planning import Job, PlanOptions
 from tacopt.errors import TacoptError
-from tacopt.ir import CompileError, Diagnostic, Handler, Operation
+from tacopt.ir import Diagnostic, Handler, Operation
 from tacopt.report.plan import Plan
-from tacopt.tflite.reader import is_flatbuffer, map_file
 
 if TYPE_CHECKING:
     from tacopt.runtime.verify import Verification
@@ -49,18 +47,19 @@ def convert(
     converted, plan = job.convert()
     if require_full and plan.after.status != "full":
         raise NotFullError(plan)
-    warnings: list[Diagnostic] = []
-    source = Path(model) if Path(model).is_file() and is_flatbuffer(map_file(model)) else None
+    notes: list[str] = []
     verification = None
     if verify and plan.changed:
-        verification = _verified(source or job.original, converted, inputs, job.name)
+        from tacopt.api.checking import check_result, doubts
+
+        verification = check_result(job, converted, inputs)
+        notes += doubts(verification)
+    warnings: list[Diagnostic] = []
     if as_text:
         write_mlir(converted, output, warnings.append, locations=True, inline=True)
     else:
-        _write(source if source and not plan.changed else converted, output, warnings.append)
-    notes = [each.message for each in warnings]
-    if verification and not verification.same:
-        notes.append(f"written, but not verified: {verification.reason}")
+        _write(converted if plan.changed else job.flatbuffer or converted, output, warnings.append)
+    notes += (each.message for each in warnings)
     return Conversion(replace(plan, warnings=(*plan.warnings, *notes)), verification)
 
 
@@ -77,26 +76,3 @@ def _write(model: Path | Operation, path: files.PathLike, report: Handler) -> No
         else:
             with model.open("rb") as original:
                 shutil.copyfileobj(original, stream)
-
-
-def _verified(
-    original: Path | Operation, converted: Operation, inputs: files.PathLike | None, name: str
-) -> "Verification":
-    from tacopt.runtime.compare import Verdict
-    from tacopt.runtime.verify import Verification, verify
-
-    with tempfile.TemporaryDirectory(prefix="tacopt-") as folder:
-        before, after = Path(folder, "original.tflite"), Path(folder, "converted.tflite")
-        if isinstance(original, Operation):
-            try:
-                _write(original, before, lambda _: None)
-            except CompileError as error:
-                reason = f"the original cannot be a flatbuffer: {error.diagnostic.message}"
-                return Verification(Verdict.NOT_VERIFIED, reason)
-        _write(converted, after, lambda _: None)
-        result = verify(original if isinstance(original, Path) else before, after, inputs=inputs)
-    if result.verdict == Verdict.DIFFERENT:
-        raise TacoptError(
-            f"{name}: the converted model differs, so nothing was written: {result.reason}"
-        )
-    return result

@@ -1,6 +1,7 @@
 """`tacopt.plan`, and the steps that it shares with `convert` and `split`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TypedDict, Unpack
 
 from tacopt import files
@@ -19,6 +20,7 @@ from tacopt.report import analysis
 from tacopt.report.plan import Plan
 from tacopt.rewrites.pinning import has_dynamic_inputs, pin_shapes
 from tacopt.targets import load_target
+from tacopt.tflite.reader import is_flatbuffer, map_file
 
 
 class PlanOptions(TypedDict, total=False):
@@ -61,6 +63,10 @@ class Job:
         self.name = files.display_name(model)
         #: As it is in the file, or as it would be written to one.
         self.original = load_model(model)
+        #: The file, if it is a flatbuffer that can be read again.
+        self.flatbuffer = (
+            Path(model) if Path(model).is_file() and is_flatbuffer(map_file(model)) else None
+        )
         self.warnings: list[str] = []
         context = Context(target, lambda _: None)
         Inline(keep_region_bodies=True).run(self.original, context)

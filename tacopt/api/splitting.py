@@ -9,12 +9,12 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from tacopt import files
+from tacopt.api.checking import check_result, doubts
 from tacopt.api.plan_destination import replacing_plan
 from tacopt.api.plan_writing import PlanWriter
 from tacopt.api.planning import Job, PlanOptions
 from tacopt.dialects import func, tac
-from tacopt.errors import TacoptError
-from tacopt.ir import CompileError, Operation
+from tacopt.ir import Operation
 from tacopt.placement.cutting import Cut
 from tacopt.placement.improvement import Version
 from tacopt.placement.parts import find_cuts, hold_on_cpu
@@ -25,17 +25,16 @@ from tacopt.placement.state import Effects
 from tacopt.report import analysis
 from tacopt.report.split import PartSummary, SplitReport
 from tacopt.rewrites.simplify import simplify
-from tacopt.runtime.compare import Verdict
 from tacopt.runtime.interface import read_interface
 from tacopt.runtime.plan_folder import Part
-from tacopt.runtime.verify import Verification, verify
+from tacopt.runtime.verify import Verification
 from tacopt.targets.measures import arithmetic
 from tacopt.targets.tensors import is_weight
 from tacopt.tflite.interface import signatures_of
 from tacopt.tflite.losses import INDEXED_METADATA
 from tacopt.tflite.notes import StoredModel
 from tacopt.tflite.operators import is_operator, main_function
-from tacopt.tflite.reader import is_flatbuffer, map_file, read_model
+from tacopt.tflite.reader import map_file, read_model
 from tacopt.tflite.writer import write_model
 
 
@@ -65,28 +64,9 @@ def split(
         replacing_plan(folder, model) as draft,
     ):
         report = _Splitter(job).write(draft, Path(scratch, "planned.tflite"))
-        verification = _verified(model, job, draft, inputs, Path(scratch)) if verify else None
-        if verification and verification.verdict is Verdict.DIFFERENT:
-            cause = verification.reason
-            raise TacoptError(f"{job.name}: the parts differ, so nothing was written: {cause}")
-    if verification and not verification.same:
-        note = f"written, but not verified: {verification.reason}"
-        report = replace(report, warnings=(*report.warnings, note))
-    return Split(report, verification)
-
-
-def _verified(
-    model: files.PathLike, job: Job, plan: Path, inputs: files.PathLike | None, scratch: Path
-) -> Verification:
-    if not (Path(model).is_file() and is_flatbuffer(map_file(model))):
-        model = scratch / "original.tflite"
-        try:
-            with model.open("wb") as stream:
-                write_model(job.original, stream, lambda _: None)
-        except CompileError as error:
-            reason = f"the original cannot be a flatbuffer: {error.diagnostic.message}"
-            return Verification(Verdict.NOT_VERIFIED, reason)
-    return verify(model, plan, inputs=inputs)
+        verification = check_result(job, draft, inputs) if verify else None
+    notes = doubts(verification) if verification else ()
+    return Split(replace(report, warnings=(*report.warnings, *notes)), verification)
 
 
 class _Splitter:

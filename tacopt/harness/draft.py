@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from tacopt.harness.expectations import DIRECTIVE, _target_line
+from tacopt.harness.expectations import DIRECTIVE, target_line
 
 _BOM = "\ufeff"
 
@@ -41,7 +41,7 @@ class Draft:
             self.lines.append(Line(""))
         directives = self._directives()
         for number, match in directives.items():
-            target = _target_line(number, match["where"], directives)
+            target = target_line(number, match["where"], directives)
             if target and 0 < target <= len(self.lines):
                 self.lines[number - 1].subject = self.lines[target - 1]
 
@@ -78,6 +78,6 @@ class Draft:
         for number, match in directives.items():
             line = self.lines[number - 1]
             wanted = line.subject and numbers.get(line.subject)
-            if wanted and wanted != _target_line(number, match["where"], directives):
+            if wanted and wanted != target_line(number, match["where"], directives):
                 start, end = match.span("where")
                 line.text = f"{line.text[:start]}{wanted - number:+}{line.text[end:]}"

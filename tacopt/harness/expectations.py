@@ -65,7 +65,7 @@ def _expectations(chunk: Chunk, file: str) -> Iterator[_Expectation]:
     for number, match in found.items():
         comment = FileLocation(file, number, match.start() + 1)
         pattern = _pattern(match["text"], comment) if match["regex"] else re.escape(match["text"])
-        line = _target_line(number, match["where"], found)
+        line = target_line(number, match["where"], found)
         try:
             compiled = re.compile(pattern)
         except (re.error, RecursionError, OverflowError) as error:
@@ -73,9 +73,7 @@ def _expectations(chunk: Chunk, file: str) -> Iterator[_Expectation]:
         yield _Expectation(comment, match["severity"], match["text"], compiled, line)
 
 
-def _target_line(
-    number: int, where: str | None, directives: dict[int, re.Match[str]]
-) -> int | None:
+def target_line(number: int, where: str | None, directives: dict[int, re.Match[str]]) -> int | None:
     if where == "unknown":
         return None
     if where not in ("above", "below"):

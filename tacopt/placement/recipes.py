@@ -12,6 +12,7 @@ from tacopt.ir import Block, Operation, Value
 from tacopt.ir.operations import Inherited
 from tacopt.placement.delegation import is_weight
 from tacopt.placement.estimate import is_fixed
+from tacopt.rewrites.bounds import StandsFor
 from tacopt.rewrites.driver import apply, index_by_root, rewrite
 from tacopt.rewrites.lowering import Declined, Exactness, Lowering
 from tacopt.rewrites.lowerings.cleanup import CLEANUP
@@ -65,6 +66,7 @@ class Recipe:
             else:
                 copies[operand] = self._body.add_argument(operand.type)
                 copies[operand].notes = operand.notes
+                copies[operand].add_note(StandsFor(operand))
                 self._inputs.append((op, position))
         return self._body.append(op.clone(copies))
 

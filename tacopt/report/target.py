@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from tacopt.report.terminal import _print, printable
+from tacopt.report.terminal import print_trimmed, printable
 from tacopt.targets import Device, Target
 from tacopt.targets.model import Cost, Rule
 from tacopt.targets.schema import Selection
@@ -26,7 +26,7 @@ def show_table(title: str, headers: Row, rows: Iterable[Row], console: Console) 
         table.add_row(*("\n".join(map(printable, cell.split("\n"))) for cell in row))
     if table.rows:
         console.print(Text(printable(title), "bold"))
-        _print(console, Padding.indent(table, 2))
+        print_trimmed(console, Padding.indent(table, 2))
         console.print()
 
 

@@ -57,15 +57,15 @@ def show_plan(plan: Plan, console: Console) -> None:
             Text(verdict.status, _STYLES[verdict.status]),
             f"{describe(verdict, plan)}; {time}",
         )
-    _print(console, table)
-    _print(console, f"Rewrites: {', '.join(plan.lowerings)}" if plan.lowerings else None)
+    print_trimmed(console, table)
+    print_trimmed(console, f"Rewrites: {', '.join(plan.lowerings)}" if plan.lowerings else None)
     if plan.blockers:
         console.print(Text("\nStill in the way:", "bold"))
     for blocker in plan.blockers:
         _show_blocker(blocker, console)
     notes = [("warning", "yellow", text) for text in plan.warnings]
     notes += [("hint", "cyan", text) for text in plan.hints]
-    _print(console, "" if notes else None)
+    print_trimmed(console, "" if notes else None)
     for label, style, text in notes:
         console.print(Text.assemble((f"{label}: ", style), printable(text)))
 
@@ -74,7 +74,7 @@ def _show_blocker(blocker: Blocker, console: Console) -> None:
     effect = f"strands {counted(blocker.stranded)}"
     effect = f"the whole model is refused, which {effect}" if blocker.fatal else effect
     title = Text(f"{blocker.count} x {printable(blocker.op)}", "bold")
-    _print(
+    print_trimmed(
         console,
         Padding.indent(Text.assemble(title, f": {printable(blocker.reason)} ({effect})"), 2),
     )
@@ -91,10 +91,10 @@ def _show_blocker(blocker: Blocker, console: Console) -> None:
     for label, text in rows:
         if text:
             details.add_row(label, printable(text))
-    _print(console, Padding.indent(details, 6))
+    print_trimmed(console, Padding.indent(details, 6))
 
 
-def _print(console: Console, item: Table | Padding | str | None) -> None:
+def print_trimmed(console: Console, item: Table | Padding | str | None) -> None:
     """Print, without the spaces that rich pads a table's rows with."""
     if item is None:
         return

@@ -154,7 +154,7 @@ def test_parts_that_differ_are_not_written(model, tmp_path, monkeypatch):
         return []
 
     monkeypatch.setattr(splitting, "simplify", miscompile)
-    with pytest.raises(tacopt.TacoptError, match="the parts differ, so nothing was written"):
+    with pytest.raises(tacopt.TacoptError, match="the result differs, so nothing was written"):
         tacopt.split(model, tmp_path / "plan")
     assert contents(tmp_path) == {}
 
