@@ -35,9 +35,12 @@ def simulate(module: Operation, accelerators: Sequence[Device]) -> Outcome:
     devices = {node.op: tac.CPU for nodes in graphs for node in nodes}
     verdicts = [_rejections(device, devices) for device in accelerators]
     rejections = verdicts[0] if verdicts else {}
+    declined = [{op for op, why in found.items() if not why.claimed} for found in verdicts]
+    partitions = [each for nodes in graphs for each in _delegate(nodes, accelerators, declined)]
+    for device, found in zip(accelerators, verdicts):
+        _excuse(found, {op for name, ops in partitions if name == device.name for op in ops})
     if any(rejection.fatal for found in verdicts for rejection in found.values()):
         return Outcome("refused", None, devices, rejections, [])
-    partitions = [each for nodes in graphs for each in _delegate(nodes, accelerators, verdicts)]
     devices.update((op, name) for name, ops in partitions for op in ops)
     cpu_ops = sum(map(len, graphs)) - sum(len(ops) for _, ops in partitions)
     return Outcome("partial" if cpu_ops else "full", cpu_ops, devices, rejections, partitions)
@@ -45,6 +48,13 @@ def simulate(module: Operation, accelerators: Sequence[Device]) -> Outcome:
 
 def _rejections(device: Device, ops: Collection[Operation]) -> dict[Operation, Rejection]:
     return {op: found for op in ops if not is_weight(op) and (found := device.rejection(op))}
+
+
+def _excuse(rejections: dict[Operation, Rejection], delegated: Collection[Operation]) -> None:
+    """An op that a device claims and cannot compile does no harm if it is left out anyway."""
+    for op, why in rejections.items():
+        if why.claimed and op not in delegated:
+            rejections[op] = why._replace(fatal=False)
 
 
 def _delegate(
@@ -56,7 +66,7 @@ def _delegate(
     weights = {position for position in free if is_weight(nodes[position].op)}
     for device, refused in zip(accelerators, rejected):
         wanted = {position for position in free if nodes[position].op not in refused}
-        # Weights go along only if everything does. Otherwise they are ops on the CPU like any other.
+        # Weights go along only if everything does. Otherwise they are CPU ops like any other.
         if len(wanted) < len(nodes):
             wanted -= weights
             groups = _groups(nodes, plan, wanted)

@@ -7,13 +7,16 @@ says how it fails.
 from collections.abc import Callable
 from typing import Any, Literal
 
-from tacopt.dialects import is_absent, is_state, setting, spec_of, tac
+from tacopt.dialects import func, is_absent, setting, spec_of, tac
 from tacopt.dialects.kinds import case_of
 from tacopt.ir import Attribute, Operation
 from tacopt.registry import Registry
-from tacopt.targets.tensors import is_fixed, type_name
+from tacopt.targets.shape_relations import shapes
+from tacopt.targets.tensors import TensorPattern, is_fixed
+from tacopt.tflite.versions import op_version
 
 Condition = Callable[[Operation, Any], str | None]
+Patterns = TensorPattern | list[TensorPattern]
 Scalar = bool | int | float | str
 InferenceType = Literal["FLOAT", "HYBRID", "QUANTIZED_INT8", "QUANTIZED_UINT8", "UNKNOWN"]
 
@@ -54,29 +57,65 @@ def attributes(op: Operation, allowed: dict[str, list[Scalar] | Scalar]) -> str 
     return None
 
 
-def types(op: Operation, allowed: tuple[str, ...]) -> str | None:
-    """Every tensor that is computed at run time has one of these element types."""
-    for value in (*op.operands, *op.results):
-        if not is_fixed(value) and type_name(value.type) not in allowed:
-            return f"a tensor has type {type_name(value.type)}"
+def within(op: Operation, limits: dict[str, tuple[float, float]]) -> str | None:
+    """Each of these attributes lies between two numbers, or on one."""
+    for name, (least, most) in limits.items():
+        if not least <= (found := op.get(name, least)) <= most:
+            return f"its {name} is {found:g}"
     return None
 
 
-def ranks(op: Operation, allowed: dict[str, list[int]]) -> str | None:
-    """The operand at each position has one of these ranks."""
-    for position, wanted in allowed.items():
-        if (rank := op.operands[int(position)].type.rank) not in wanted:
-            return f"operand {position} has rank {rank}"
+def max_version(op: Operation, most: int) -> str | None:
+    """The version that the file gives it is no higher."""
+    version = op_version(op)
+    return None if version <= most else f"it needs version {version} of the op, above {most}"
+
+
+def no_tensor(op: Operation, patterns: Patterns) -> str | None:
+    """None of its tensors fits this pattern, or one in this list."""
+    for pattern in patterns if isinstance(patterns, list) else [patterns]:
+        if (value := pattern.find(op)) is not None:
+            return pattern.describe(op, value)
     return None
 
 
-def stateless(op: Operation, applies: bool) -> str | None:
-    """No operand is a variable tensor."""
-    return "it has a variable tensor" if applies and any(map(is_state, op.operands)) else None
+def some_tensor(op: Operation, patterns: Patterns) -> str | None:
+    """One of its tensors fits this pattern; or one fits each in this list."""
+    wanted = patterns if isinstance(patterns, list) else [patterns]
+    fits = all(pattern.find(op) is not None for pattern in wanted)
+    return None if fits else "it has no tensor of the right kind"
+
+
+def distinct_operands(op: Operation, applies: bool) -> str | None:
+    """No tensor that is computed at run time is given to it twice."""
+    computed = [operand for operand in op.operands if not is_fixed(operand)]
+    return "it takes one tensor twice" if applies and len(set(computed)) < len(computed) else None
+
+
+def outputs_unread_by(op: Operation, names: tuple[str, ...]) -> str | None:
+    """No result is both an output and the input of one of these ops with a constant operand."""
+    for result in op.results:
+        users = result.users
+        if len(users) > 1 and any(user.name == func.RETURN for user in users):
+            for user in users:
+                if user.name.removeprefix("tfl.") in names and any(map(is_fixed, user.operands)):
+                    return f"its result is an output, and {user.name} reads it too"
+    return None
 
 
 _BUILT_IN: list[Condition] = [
-    never, inference_type, max_rank, constant_operands, attributes, types, ranks, stateless
-]  # fmt: skip
+    never,
+    inference_type,
+    max_rank,
+    max_version,
+    constant_operands,
+    attributes,
+    no_tensor,
+    some_tensor,
+    distinct_operands,
+    outputs_unread_by,
+    within,
+    shapes,
+]
 
 CONDITIONS = Registry("condition", {condition.__name__: condition for condition in _BUILT_IN})

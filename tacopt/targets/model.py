@@ -28,6 +28,8 @@ class Rejection(NamedTuple):
     reason: str
     advice: str = ""
     fatal: bool = False
+    #: The runtime offers it the op all the same, and it fails only then.
+    claimed: bool = False
 
 
 class OpSet(NamedTuple):
@@ -55,7 +57,8 @@ class Rule(NamedTuple):
         for check in self.require:
             if (failure := check(op)) is not None:
                 table = self.table
-                return Rejection(self.name, table.reason or failure, table.advice, table.fatal)
+                reason = table.reason or failure
+                return Rejection(self.name, reason, table.advice, table.fatal, table.claimed)
         return None
 
 
@@ -112,7 +115,7 @@ class Device:
     def _about(self, name: str) -> tuple[bool, list[Rule], list[Cost]]:
         if name not in self._relevant:
             rules = [rule for rule in self.rules if rule.ops.covers(name)]
-            rules.sort(key=lambda rule: not rule.table.fatal)
+            rules.sort(key=lambda rule: (rule.table.claimed, not rule.table.fatal))
             costs = [cost for cost in reversed(self.costs) if cost.ops.covers(name)]
             self._relevant[name] = self.ops.covers(name), rules, costs
         return self._relevant[name]
@@ -123,6 +126,7 @@ class Device:
         for rule in rules:
             # An unlisted op needs no further reason, unless a rule has something to say of it.
             speaks = listed or rule.table.fatal or op.name in rule.ops.included
+            speaks &= listed or not rule.table.claimed
             if speaks and not rule.table.miscomputes and (found := rule.rejection(op)):
                 return found
         return None if listed else Rejection("ops", f"{self.name} has no such op")

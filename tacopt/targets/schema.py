@@ -42,6 +42,8 @@ class RuleTable(Selection, frozen=True):
     advice: str = ""
     #: Breaking it makes the runtime refuse the whole model, not just the op.
     fatal: bool = False
+    #: With `fatal`: the device claims the op, and the model is refused only if it gets it.
+    claimed: bool = False
     #: The device takes an op that breaks it, and computes the wrong values.
     miscomputes: bool = False
 

@@ -1,7 +1,29 @@
 """What a runtime knows about a tensor before the model runs."""
 
-from tacopt.dialects import is_constant
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal
+
+from msgspec import Struct
+
+from tacopt.dialects import integers_of, is_absent, is_constant, is_state, spec_of
 from tacopt.ir import F16, IntegerType, Operation, Type, Value
+
+#: `widened` is a dequantized float16 constant, and `early` is worked out as the model is loaded.
+Source = Literal["absent", "state", "constant", "widened", "early", "computed"]
+
+_MEASURING = frozenset(["tfl.shape", "tfl.rank"])
+#: The ops whose CPU kernels run as the model is loaded, if their operands are known by then.
+_EAGER = frozenset(
+    f"tfl.{name}"
+    for names in (
+        ("broadcast_args", "concatenation", "gather", "mul", "range"),
+        ("reduce_prod", "reshape", "strided_slice", "tile"),
+    )
+    for name in names
+)
+#: Shape computations are short; giving up on longer ones keeps each question cheap.
+_MOST_EAGER_OPS = 64
 
 
 def is_weight(op: Operation) -> bool:
@@ -17,6 +39,31 @@ def is_fixed(value: Value) -> bool:
     return is_constant(value) or (value.op is not None and is_weight(value.op))
 
 
+def source_of(value: Value) -> Source:
+    op = value.op
+    if is_absent(value):
+        return "absent"
+    if op is None or spec_of(op).constant:
+        return "state" if is_state(value) else "constant" if op else "computed"
+    return "widened" if is_weight(op) else "early" if _runs_early(op) else "computed"
+
+
+def _runs_early(last: Operation) -> bool:
+    found = [last]
+    for op in found:
+        if op.name in _MEASURING:
+            continue
+        if op.name not in _EAGER or len(found) > _MOST_EAGER_OPS:
+            return False
+        for operand in op.operands:
+            if operand.op is None:
+                return False
+            if not is_constant(operand) and operand.op not in found:
+                found.append(operand.op)
+    return True
+
+
+@cache
 def type_name(type: Type) -> str:
     """An element type in a target file: `f32`, `i32`, `u8`, `bool`, and `qi8` if quantized."""
     if quantization := type.quantization:
@@ -26,3 +73,70 @@ def type_name(type: Type) -> str:
         sign = "u" if element.signedness == "u" else "i"
         return "bool" if element.width == 1 else f"{sign}{element.width}"
     return str(element).removeprefix("!tf_type.").partition("<")[0]
+
+
+class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
+    """Describes a tensor of an op. It must fit every key that is given, and any item of a list."""
+
+    #: Positions of operands, or all of one side.
+    at: tuple[int, ...] | Literal["operands", "results", "any"] = "any"
+    source: tuple[Source, ...] = ()
+    type: tuple[str, ...] = ()
+    except_type: tuple[str, ...] = ()
+    rank: tuple[int, ...] = ()
+    except_rank: tuple[int, ...] = ()
+    #: Its number of elements.
+    size: tuple[int, ...] = ()
+    #: Whether its first dimension is above 1.
+    batched: bool | None = None
+    #: Whether it has several quantization scales.
+    per_axis: bool | None = None
+    #: Whether its type gives every dimension.
+    static: bool | None = None
+    #: It is an integer constant with an element below this.
+    holds_below: int | None = None
+
+    def find(self, op: Operation) -> Value | None:
+        for value in self._candidates(op):
+            if self._fits_type(value.type) and self._fits_value(value):
+                return value
+        return None
+
+    def describe(self, op: Operation, value: Value) -> str:
+        names = dict(zip(op.operands, spec_of(op).operands or ()))
+        role = names.get(value, "result" if value.op is op else "operand")
+        if self.type or self.except_type:
+            return f"its {role} has type {type_name(value.type)}"
+        if self.rank or self.except_rank:
+            return f"its {role} has rank {value.type.rank}"
+        return f"its {role} is {source_of(value) if self.source else value.type}"
+
+    def _candidates(self, op: Operation) -> Sequence[Value]:
+        if isinstance(self.at, tuple):
+            return [operand for at, operand in enumerate(op.operands) if at in self.at]
+        if self.at == "any":
+            return [*op.operands, *op.results]
+        return op.operands if self.at == "operands" else op.results
+
+    def _fits_type(self, type: Type) -> bool:
+        name, quantization = type_name(type), type.quantization
+        return (
+            (not self.type or name in self.type)
+            and name not in self.except_type
+            and (not self.rank or type.rank in self.rank)
+            and type.rank not in self.except_rank
+            and (not self.size or type.size in self.size)
+            and self.batched in (None, is_batched(type.shape or ()))
+            and self.per_axis in (None, quantization is not None and len(quantization.scales) > 1)
+            and self.static in (None, type.is_static)
+        )
+
+    def _fits_value(self, value: Value) -> bool:
+        if self.source and source_of(value) not in self.source:
+            return False
+        limit = self.holds_below
+        return limit is None or any(each < limit for each in integers_of(value) or ())
+
+
+def is_batched(shape: Sequence[int]) -> bool:
+    return bool(shape) and shape[0] > 1

@@ -1,0 +1,115 @@
+"""How the shapes of an op's tensors may have to relate, by the names that target files use."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from tacopt.dialects import integers_of
+from tacopt.ir import Operation, Shape
+from tacopt.targets.measures import likely_shape
+from tacopt.targets.tensors import is_batched, is_fixed
+
+Relation = Literal[
+    "two_operands",
+    "equal_ranks",
+    "equal_batches",
+    "broadcast_keeps_batch",
+    "constant_fills_batch",
+    "whole_branches",
+    "equal_matrix_batches",
+    "equal_channels",
+    "multiplied_channels",
+    "alpha_per_channel_or_element",
+    "alpha_per_element",
+    "slice_in_bounds",
+    "one_row_per_batch",
+    "reversed_channels_aligned",
+    "whole_strides",
+]
+
+
+def shapes(op: Operation, relation: Relation) -> str | None:
+    """Its tensors' shapes are in this relation."""
+    operands = [likely_shape(operand) for operand in op.operands]
+    try:
+        if _RELATIONS[relation](op, operands, likely_shape(op.results[0])):
+            return None
+    except (IndexError, ValueError):
+        return None  # An unranked tensor hides the answer, or the op is not of the relation's kind.
+    return f"its shapes break {relation}: {', '.join(str(list(shape)) for shape in operands)}"
+
+
+def _broadcast_keeps_batch(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    """No first dimension above 1 belongs to an operand of lower rank than the result."""
+    return not any(is_batched(shape) and len(shape) < len(result) for shape in operands)
+
+
+def _constant_fills_batch(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    """The computed operand keeps its batch, and the constant has one only if both do at rank 4."""
+    constant, computed = operands if is_fixed(op.operands[0]) else operands[::-1]
+    if is_batched(constant) and len(constant) == len(result):
+        return len(computed) == 4 and computed[0] == constant[0]
+    return _broadcast_keeps_batch(op, [computed], result)
+
+
+def _equal_matrix_batches(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    left, right = ((1, 1, *shape[:-2])[-2:] for shape in operands)
+    return left == right or (len(operands[1]) == 2 and is_fixed(op.operands[1]))
+
+
+def _image(shape: Shape) -> Shape:
+    """Height, width and channels: the first dimension is the batch, at every rank."""
+    return (1, 1, 1, *shape[1:])[-3:]
+
+
+def _is_per_element(input: Shape, alpha: Shape) -> bool:
+    return alpha in (_image(input), (1, *_image(input)))
+
+
+def _alpha_fits(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    input, alpha = operands
+    per_channel = bool(alpha) and alpha == (1,) * (len(alpha) - 1) + _image(input)[-1:]
+    return per_channel or _is_per_element(input, alpha)
+
+
+def _slice_in_bounds(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    """Every axis is listed, and the result has the size that it would have without clamping."""
+    begins, ends, strides = map(integers_of, op.operands[1:])
+    if begins is None or ends is None or strides is None or 0 in strides:
+        return True
+    sizes = []
+    for axis, (size, begin, end, stride) in enumerate(zip(operands[0], begins, ends, strides)):
+        begin = 0 if op.get("begin_mask") >> axis & 1 else begin + size * (begin < 0)
+        end = size if op.get("end_mask") >> axis & 1 else end + size * (end < 0)
+        sizes.append(len(range(begin, end, stride)))
+    is_known = op.operands[0].type.is_static and op.result.type.is_static
+    return len(begins) >= len(operands[0]) and (not is_known or tuple(sizes) == result)
+
+
+def _reversed_channels_aligned(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    axes = integers_of(op.operands[1]) or ()
+    has_channels = len(result) > 1 and (-1 in axes or len(result) - 1 in axes)
+    return not has_channels or result[-1] < 4 or result[-1] % 4 == 0
+
+
+def _whole_strides(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    _, height, width, _ = operands[2]
+    return result[1:3] == (height * op.get("stride_h"), width * op.get("stride_w"))
+
+
+_RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
+    "two_operands": lambda op, ins, out: len(ins) == 2,
+    "equal_ranks": lambda op, ins, out: len(set(map(len, ins))) == 1,
+    "equal_batches": lambda op, ins, out: ins[0][0] == ins[1][0],
+    "broadcast_keeps_batch": _broadcast_keeps_batch,
+    "constant_fills_batch": _constant_fills_batch,
+    "whole_branches": lambda op, ins, out: all(shape in (out, (), (1,)) for shape in ins[1:]),
+    "equal_matrix_batches": _equal_matrix_batches,
+    "equal_channels": lambda op, ins, out: ins[0][-1] == ins[1][-1],
+    "multiplied_channels": lambda op, ins, out: out[-1] == ins[0][-1] * op.get("depth_multiplier"),
+    "alpha_per_channel_or_element": _alpha_fits,
+    "alpha_per_element": lambda op, ins, out: _is_per_element(*ins) and max(ins[1][:-1]) > 1,
+    "slice_in_bounds": _slice_in_bounds,
+    "one_row_per_batch": lambda op, ins, out: all(size == 1 for size in ins[0][1:-1]),
+    "reversed_channels_aligned": _reversed_channels_aligned,
+    "whole_strides": _whole_strides,
+}
