@@ -1,14 +1,22 @@
 """The options that `plan`, `convert` and `split` share, and the ways of showing a plan."""
 
 import argparse
+import os
 import re
 import sys
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
 
+from tacopt import files
+from tacopt.api.model_files import load_model
 from tacopt.api.planning import PlanOptions
+from tacopt.errors import TacoptError
 from tacopt.passes.catalog import parse_list
 from tacopt.placement.planner import DEFAULT_TIME_LIMIT, OBJECTIVES
 from tacopt.report.plan import Plan
+from tacopt.targets import load_target
 
 
 def _input_shape(text: str) -> tuple[str, tuple[int, ...]]:
@@ -62,6 +70,7 @@ def add_plan_options(parser: argparse.ArgumentParser) -> None:
 
 
 def plan_options(arguments: argparse.Namespace) -> PlanOptions:
+    _check_picture_paths(vars(arguments))
     return PlanOptions(
         target=arguments.target,
         devices=arguments.devices,
@@ -79,15 +88,61 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--require-full", action="store_true", help="exit 1 unless the model is wholly delegated"
     )
+    parser.add_argument(
+        "--html", metavar="FILE", help="write the plan as a page that works offline"
+    )
+    parser.add_argument(
+        "--model-explorer", metavar="FILE", help="write each op's device, for Model Explorer"
+    )
+
+
+def _check_picture_paths(given: Mapping[str, Any]) -> None:
+    """Refuse, before any work is done, a path that cannot be written or is in use."""
+    models = [given[name] for name in ("model", "output") if name in given]
+    taken = set(map(os.path.realpath, models))
+    for flag, name in (("--html", "html"), ("--model-explorer", "model_explorer")):
+        if (path := given.get(name)) is None:
+            continue
+        if path in ("", files.STANDARD_STREAM):
+            raise TacoptError(f"{flag} needs the name of a file")
+        if Path(path).is_dir() or not Path(path).parent.is_dir():
+            raise TacoptError(f"{path}: {flag} needs a file in a folder that exists")
+        if os.path.realpath(path) in taken:
+            raise TacoptError(f"{path}: {flag} would overwrite a file that this command uses")
+        taken.add(os.path.realpath(path))
+    if given.get("model_explorer") and models[-1] == files.STANDARD_STREAM:
+        raise TacoptError("--model-explorer describes a model in a file, not one in a pipe")
 
 
 def report(plan: Plan, arguments: argparse.Namespace, *, stderr: bool = False) -> None:
+    _write_pictures(plan, arguments)  # First, since a reader such as `head` may stop the printing.
     if arguments.json:
         print(plan.to_json(), file=sys.stderr if stderr else sys.stdout)
     else:
         from tacopt.report.terminal import new_console, show_plan
 
         show_plan(plan, new_console(stderr=stderr))
+
+
+def _write_pictures(plan: Plan, arguments: argparse.Namespace) -> None:
+    if arguments.html:
+        from tacopt.report.html import render_page
+
+        files.write_text(arguments.html, render_page(plan))
+    if arguments.model_explorer and (model := _model_to_explore(plan, arguments)):
+        from tacopt.report.model_explorer import render_overlay
+
+        target = load_target(arguments.target)
+        overlay = render_overlay(load_model(model), [target.devices[d] for d in plan.devices])
+        files.write_text(arguments.model_explorer, overlay)
+
+
+def _model_to_explore(plan: Plan, arguments: argparse.Namespace) -> str | None:
+    """The model that the command leaves to be opened: its output, if it is one that has any."""
+    if "output" not in arguments or Path(arguments.output).is_dir():
+        return str(arguments.model)
+    is_withheld = arguments.require_full and plan.after.status != "full"
+    return None if is_withheld else str(arguments.output)
 
 
 def working(message: str) -> AbstractContextManager[object]:
