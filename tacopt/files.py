@@ -1,5 +1,6 @@
 """Reading and writing users' files, so that a failure names the file and loses nothing."""
 
+import io
 import os
 import stat
 import sys
@@ -38,11 +39,12 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
+    """UTF-8, with or without a byte-order mark, and with lines that end in any way."""
     try:
-        return data.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        column = error.start - data.rfind(b"\n", 0, error.start)
+        line = error.object.count(b"\n", 0, error.start) + 1
+        column = error.start - error.object.rfind(b"\n", 0, error.start)
         raise TacoptError(f"{name}:{line}:{column}: not UTF-8 text") from None
 
 
