@@ -8,7 +8,7 @@ from tacopt import files
 from tacopt.api.model_files import load_model
 from tacopt.dialects import tac
 from tacopt.errors import TacoptError, unknown_name
-from tacopt.ir import Operation
+from tacopt.ir import UNIT, Operation
 from tacopt.passes.base import Context
 from tacopt.passes.catalog import parse_list
 from tacopt.passes.inline import Inline
@@ -129,23 +129,39 @@ class Job:
 
     def _hints(self, after: Version, cpu_only: float) -> Iterator[str]:
         is_full = after.outcome.status == "full" or not self.goal.accelerators
-        if not is_full and (pinned := self._with_static_shapes()) and pinned.improves_on(after):
-            left = pinned.outcome.cpu_ops
-            result = f"only {left} of its ops would stay on the CPU" if left else "it would be full"
-            yield f"with --static-shapes or --input-shape, {result}"
+        if not is_full and (pinned := self._better_with_static_shapes(after)):
+            amount = "all" if pinned.outcome.status == "full" else "more"
+            yield f"with --static-shapes or --input-shape, {amount} of it would be delegated"
         elif not is_full and _has_stranded_work(after):
             yield "`tacopt split` is not held to the runtime's limits, and can place more"
+        if after.module is not self.original and _delegates_quantized_work(after):
+            yield (
+                "an accelerator may compute quantized ops in float, and so differ from the CPU; "
+                "`tacopt verify --on GPU` measures by how much"
+            )
         if after.outcome.partitions and cpu_only < after.estimate.total:
             ratio = after.estimate.total / (cpu_only or 1)
             yield f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"
 
-    def _with_static_shapes(self) -> Version | None:
+    def _better_with_static_shapes(self, after: Version) -> Version | None:
         if self._pins_all_shapes or not has_dynamic_inputs(self.start):
             return None
         try:
-            return improve(Version(self._pinned(self.start, {}, True), self.goal))
+            pinned = self._pinned(self.start, {}, True)
         except TacoptError:
             return None  # The stored sizes do not suit the model.
+        versions = (improve(Version(module, self.goal)) for module in _loops_kept_first(pinned))
+        return next((version for version in versions if version.improves_on(after)), None)
+
+
+def _loops_kept_first(module: Operation) -> Iterator[Operation]:
+    """Unrolling takes long, and is not needed for a hint if there is a gain without it."""
+    if any(op.name == "tfl.while" for op in module.walk()):
+        copy = module.clone()
+        for loop in (op for op in copy.walk() if op.name == "tfl.while"):
+            loop.attributes[tac.SKIP] = UNIT
+        yield copy
+    yield module
 
 
 def _strings(given: Sequence[str]) -> Sequence[str]:
@@ -155,6 +171,11 @@ def _strings(given: Sequence[str]) -> Sequence[str]:
 def _is_worse(after: Version, before: Version) -> bool:
     now, then = after.outcome.cpu_ops, before.outcome.cpu_ops
     return then is not None and (now is None or now > then)
+
+
+def _delegates_quantized_work(version: Version) -> bool:
+    ops = (op for _, ops in version.outcome.partitions for op in ops)
+    return any(tac.inference_type(op) != tac.FLOAT for op in ops)
 
 
 def _has_stranded_work(version: Version) -> bool:

@@ -75,4 +75,4 @@ def integers_of(value: Value) -> list[int] | None:
     dense = dense_of(value)
     if dense is None or not value.type.is_integer or (dense.type.size or 0) > 4 * MAX_RANK:
         return None
-    return [int(number) for number in dense.array().flat]
+    return list(dense.integers)

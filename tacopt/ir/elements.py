@@ -126,6 +126,11 @@ class DenseAttr(Attribute):
         shape = self.type.shape or ()
         return flat.reshape(shape) if flat.size == self.type.size else np.broadcast_to(flat, shape)
 
+    @cached_property
+    def integers(self) -> tuple[int, ...]:
+        """Every element, in row-major order. It is kept, as shapes and axes are read often."""
+        return tuple(map(int, self.array().flat))
+
     def expanded_data(self) -> memoryview:
         """The bytes of every element, also for a splat."""
         count = self.type.size or 0

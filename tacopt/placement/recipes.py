@@ -6,6 +6,7 @@ scratch function is a recipe, which the planner may or may not apply.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tacopt.dialects import func, is_compute
 from tacopt.ir import Block, Operation, Value
@@ -82,10 +83,12 @@ class Recipe:
 
     def finish(self, device: Device, lowerings: Sequence[Lowering]) -> set[Operation]:
         """Lower what the device refuses, and return the ops to blame for what it still does."""
+        # The driver asks about one op for each lowering in turn.
+        is_refused = lru_cache(1)(lambda op: not suits(device, op))
         self.lowerings += rewrite(
             self._function,
             [*CLEANUP, *lowerings],
-            lambda op, lowering: lowering in CLEANUP or not suits(device, op),
+            lambda op, lowering: lowering in CLEANUP or is_refused(op),
         )
         return {self._origin(op) for op in self.work if not suits(device, op)}
 

@@ -87,9 +87,9 @@ def rewrite(
             op.erase()
             pending.update(dict.fromkeys(filter(is_dead, sources), 0))
             continue
-        candidates = [each for each in by_root.get(op.name, ()) if not where or where(op, each)]
+        candidates = by_root.get(op.name, ())
         users = [user for result in op.results for user, _ in result.uses] if candidates else []
-        for each in candidates:
+        for each in (each for each in candidates if not where or where(op, each)):
             try:
                 built = apply(each, op)
             except Declined:
