@@ -8,7 +8,7 @@ from tacopt import files
 from tacopt.api.model_files import load_model
 from tacopt.dialects import tac
 from tacopt.errors import TacoptError, unknown_name
-from tacopt.ir import UNIT, Operation
+from tacopt.ir import Operation
 from tacopt.passes.base import Context
 from tacopt.passes.catalog import parse_list
 from tacopt.passes.inline import Inline
@@ -129,9 +129,8 @@ class Job:
 
     def _hints(self, after: Version, cpu_only: float) -> Iterator[str]:
         is_full = after.outcome.status == "full" or not self.goal.accelerators
-        if not is_full and (pinned := self._better_with_static_shapes(after)):
-            amount = "all" if pinned.outcome.status == "full" else "more"
-            yield f"with --static-shapes or --input-shape, {amount} of it would be delegated"
+        if not is_full and (gain := self._gain_from_static_shapes(after)):
+            yield f"with --static-shapes or --input-shape, {gain}"
         elif not is_full and _has_stranded_work(after):
             yield "`tacopt split` is not held to the runtime's limits, and can place more"
         if after.module is not self.original and _delegates_quantized_work(after):
@@ -143,25 +142,17 @@ class Job:
             ratio = after.estimate.total / (cpu_only or 1)
             yield f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"
 
-    def _better_with_static_shapes(self, after: Version) -> Version | None:
+    def _gain_from_static_shapes(self, after: Version) -> str | None:
         if self._pins_all_shapes or not has_dynamic_inputs(self.start):
             return None
+        if any(op.name == "tfl.while" for op in after.outcome.devices):
+            return "loops of known length can be unrolled"  # Trying that is too slow for a hint.
         try:
-            pinned = self._pinned(self.start, {}, True)
+            pinned = improve(Version(self._pinned(self.start, {}, True), self.goal))
         except TacoptError:
             return None  # The stored sizes do not suit the model.
-        versions = (improve(Version(module, self.goal)) for module in _loops_kept_first(pinned))
-        return next((version for version in versions if version.improves_on(after)), None)
-
-
-def _loops_kept_first(module: Operation) -> Iterator[Operation]:
-    """Unrolling takes long, and is not needed for a hint if there is a gain without it."""
-    if any(op.name == "tfl.while" for op in module.walk()):
-        copy = module.clone()
-        for loop in (op for op in copy.walk() if op.name == "tfl.while"):
-            loop.attributes[tac.SKIP] = UNIT
-        yield copy
-    yield module
+        amount = "all" if pinned.outcome.status == "full" else "more"
+        return f"{amount} of it would be delegated" if pinned.improves_on(after) else None
 
 
 def _strings(given: Sequence[str]) -> Sequence[str]:

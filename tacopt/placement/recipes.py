@@ -21,6 +21,9 @@ from tacopt.targets import Device
 
 #: How often a group of ops that fails is tried again without those that spoiled it.
 _MOST_RETRIES = 8
+#: A lowering for more kinds of op than this is about something else, such as a type, and that it
+#: declines tells a user nothing.
+_MOST_ROOTS_WORTH_TELLING = 3
 
 
 @dataclass(frozen=True)
@@ -162,7 +165,8 @@ class RecipeSearch:
             try:
                 recipe.begin_with(lowering)
             except Declined as reason:
-                reasons.append(f"{lowering.name} declined: {reason}")
+                if len(lowering.roots) <= _MOST_ROOTS_WORTH_TELLING:
+                    reasons.append(f"{lowering.name} declined: {reason}")
                 continue
             recipe.finish(self._device, self._lowerings)
             for left in [each for each in recipe.work if not suits(self._device, each)][:1]:

@@ -8,7 +8,7 @@ from tacopt.dialects import tac
 from tacopt.report import palette
 from tacopt.report.figures import draw, subgraphs_of
 from tacopt.report.plan import Plan
-from tacopt.report.terminal import counted, duration, printable
+from tacopt.report.terminal import counted, duration, printable, share
 
 _MOST_KINDS = 8
 
@@ -41,7 +41,7 @@ def _template(unit: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        counted=counted, share=_share, duration=lambda amount: duration(amount, unit)
+        counted=counted, share=share, duration=lambda amount: duration(amount, unit)
     )
     return environment.get_template("page.html")
 
@@ -49,12 +49,6 @@ def _template(unit: str) -> jinja2.Template:
 def _visible(value: object) -> object:
     """A browser would drop or obey the control characters in a name."""
     return printable(value) if type(value) is str and not value.isprintable() else value
-
-
-def _share(fraction: float) -> str:
-    """A percentage that is 0% or 100% only if it is exactly that."""
-    text = f"{fraction:.0%}"
-    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < fraction < 1 else text
 
 
 def _blocker_numbers(plan: Plan) -> dict[int, int]:

@@ -9,6 +9,9 @@ from tacopt.report.plan import Blocker, Plan, Verdict
 
 _STYLES = {"full": "bold green", "partial": "bold yellow", "refused": "bold red"}
 _MOST_TENSORS = 3
+_GENERAL_ADVICE = (
+    "replace it in the source model, or move it to the start or end, where it strands nothing"
+)
 
 
 def new_console(*, stderr: bool = False) -> Console:
@@ -34,6 +37,12 @@ def duration(amount: float, unit: str) -> str:
     return f"{amount:,.{0 if amount >= 100 else 1}f} {unit}".strip()
 
 
+def share(fraction: float) -> str:
+    """A percentage that is 0% or 100% only if it is exactly that."""
+    text = f"{fraction:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < fraction < 1 else text
+
+
 def describe(verdict: Verdict, plan: Plan) -> str:
     accelerators = " and ".join(plan.devices[1:])
     if not accelerators:
@@ -44,7 +53,7 @@ def describe(verdict: Verdict, plan: Plan) -> str:
         return f"all {counted(verdict.ops)} on the {accelerators}"
     return (
         f"{verdict.cpu_ops} of {counted(verdict.ops)} on the CPU, "
-        f"with {1 - verdict.delegated_arithmetic:.0%} of the arithmetic"
+        f"with {share(1 - verdict.delegated_arithmetic)} of the arithmetic"
     )
 
 
@@ -71,22 +80,24 @@ def show_plan(plan: Plan, console: Console) -> None:
 
 
 def _show_blocker(blocker: Blocker, console: Console) -> None:
-    effect = f"strands {counted(blocker.stranded)}"
-    effect = f"the whole model is refused, which {effect}" if blocker.fatal else effect
+    effect = f" (strands {counted(blocker.stranded)})" if blocker.stranded else ""
+    effect = " (so the whole model is refused)" if blocker.fatal else effect
     title = Text(f"{blocker.count} x {printable(blocker.op)}", "bold")
     print_trimmed(
         console,
-        Padding.indent(Text.assemble(title, f": {printable(blocker.reason)} ({effect})"), 2),
+        Padding.indent(Text.assemble(title, f": {printable(blocker.reason)}{effect}"), 2),
     )
     more = len(blocker.tensors) - _MOST_TENSORS
+    # The converter joins the names of ops that it fuses; the first is enough to find one by.
+    names = [name.partition(";")[0] for name in blocker.tensors[:_MOST_TENSORS]]
     details = Table.grid(padding=(0, 1))
     details.add_column(style="dim")
     details.add_column(overflow="fold")
     rows = [
-        ("at:", ", ".join(blocker.tensors[:_MOST_TENSORS]) + (f" and {more} more" * (more > 0))),
+        ("at:", ", ".join(names) + (f" and {more} more" * (more > 0))),
         ("rule:", blocker.rule),
         *(("tried:", attempt) for attempt in blocker.attempts),
-        ("to do:", blocker.advice),
+        ("to do:", blocker.advice or _GENERAL_ADVICE),
     ]
     for label, text in rows:
         if text:
