@@ -127,3 +127,10 @@ func.func @batch_matmul(%x: tensor<?x2x3x4x4xf32>) -> tensor<?x2x3x4x4xf32> {
   %0 = "tfl.batch_matmul"(%x, %x) : (tensor<?x2x3x4x4xf32>, tensor<?x2x3x4x4xf32>) -> tensor<?x2x3x4x4xf32>
   return %0 : tensor<?x2x3x4x4xf32>
 }
+
+func.func @slice_of_a_dynamic_axis(%x: tensor<?xf32>) -> tensor<2xf32> {
+  %two = arith.constant dense<2> : tensor<1xi32>
+  // expected-remark@below {{it cuts a dynamic dimension}}
+  %0 = "tfl.slice"(%x, %two, %two) : (tensor<?xf32>, tensor<1xi32>, tensor<1xi32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}

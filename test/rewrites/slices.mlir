@@ -57,3 +57,12 @@ func.func @ellipsis_for_no_axis(%x: tensor<5xf32>) -> tensor<f32> {
   %0 = "tfl.strided_slice"(%x, %begin, %end, %strides) {begin_mask = 0 : i32, end_mask = 0 : i32, ellipsis_mask = 1 : i32, new_axis_mask = 0 : i32, shrink_axis_mask = 2 : i32, offset = false} : (tensor<5xf32>, tensor<2xi32>, tensor<2xi32>, tensor<2xi32>) -> tensor<f32>
   return %0 : tensor<f32>
 }
+
+// The model must still load with a length of 1.
+func.func @second_of_any_length(%x: tensor<?xf32>) -> tensor<f32> {
+  %one = arith.constant dense<1> : tensor<1xi32>
+  // expected-remark@below {{it cuts a dynamic dimension}}
+  // expected-remark@below {{it needs a dynamic size to be more than 1}}
+  %0 = "tfl.strided_slice"(%x, %one, %one, %one) {begin_mask = 0 : i32, end_mask = 0 : i32, ellipsis_mask = 0 : i32, new_axis_mask = 0 : i32, shrink_axis_mask = 1 : i32, offset = false} : (tensor<?xf32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<f32>
+  return %0 : tensor<f32>
+}

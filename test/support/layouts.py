@@ -115,7 +115,7 @@ def strided_slice_without_masks(d):
 @case
 def strided_slice_at_own_rank(d):
     shape = [d.number(1, 3), DYNAMIC, d.number(2, 5)]
-    step, stride = d.number(-2, 1), d.number(1, 2)
+    step, stride = d.number(-1, 0), d.number(1, 2)
     bounds = [0, step, d.number(-2, 1)], [0, step + 1, 9], [1, 1, stride]
     return d.tfl("strided_slice", d.data(shape), *bounds, end_mask=1, shrink_axis_mask=2)
 

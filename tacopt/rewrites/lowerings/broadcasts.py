@@ -113,6 +113,7 @@ def broadcast_operands(op: Operation, build: Builder) -> Value:
     operands = list(op.operands)
     for position, value in enumerate(operands[first:], first):
         is_number = weights_of(value) and value.type.size == 1 != product(shape)
+        is_number = is_number and op.name != "tfl.prelu"  # Its slopes are expected by channel.
         operands[position] = (
             reshaped(value, (), build) if is_number else _stretched(value, shape, build)
         )

@@ -39,6 +39,9 @@ def strided_slice_at_own_rank(op: Operation, build: Builder) -> Value:
         for taken, size in zip(strided_axes(op).slices, shape_of(value))
     ]
     require(all(cut.step > 0 for cut in cuts), "a stride is negative")
+    # A model is first set up with dynamic sizes of 1, and a reshape of nothing would then fail.
+    dynamic = [cut for cut, size in zip(cuts, shape_of(value)) if size == DYNAMIC]
+    require(all(range(1)[cut] for cut in dynamic), "it needs a dynamic size to be more than 1")
     bounds = zip(*((cut.start or 0, cut.stop or 0, cut.step) for cut in cuts))
     open_ended = sum(1 << axis for axis, cut in enumerate(cuts) if cut.stop is None)
     part = build.op("tfl.strided_slice", value, *map(build.integers, bounds), end_mask=open_ended)
@@ -51,8 +54,8 @@ def regroup_slice(op: Operation, build: Builder) -> Value:
     value, begin, _ = op.operands
     ranges = {}
     for axis, (start, size) in enumerate(zip(constant_integers(begin, "start"), result_shape(op))):
-        if size != DYNAMIC:
+        if shape_of(value)[axis] != DYNAMIC:
             ranges[axis] = range(start, start + size)
         else:
-            require(start == 0, "it cuts a dynamic dimension")
+            require((start, size) == (0, DYNAMIC), "it cuts a dynamic dimension")
     return changed(op, sliced(value, ranges, build))
