@@ -32,7 +32,15 @@ def is_fixed(value: Value) -> bool:
 
 def op_cost(op: Operation, device: Device) -> float:
     """Weights cost nothing, as the runtime unpacks them once, while it loads the model."""
-    return device.cost(op) if is_compute(op) and not is_weight(op) else 0
+    return device.cost(op) if is_compute(op) and not _unpacks(op) else 0
+
+
+def _unpacks(op: Operation) -> bool:
+    """Whether `op` expands a sparse or a quantized constant, or one that is both."""
+    if op.name == "tfl.dequantize":
+        source = op.operands[0]
+        return is_constant(source) or (source.op is not None and source.op.name == "tfl.densify")
+    return op.name == "tfl.densify"
 
 
 def transfer_cost(value: Value, target: Target) -> float:

@@ -1,13 +1,20 @@
-"""The counts that a target file may price. Each is None where a dynamic shape hides it."""
+"""The counts that a target file may price.
+
+Those of TAC are None where a dynamic shape hides them. The others go by the likely sizes.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from tacopt.dialects import spec_of
+from tacopt.dialects import integers_of, spec_of
 from tacopt.ir import DYNAMIC, Operation, Shape, Value, shapes_agree
 from tacopt.registry import Registry
 from tacopt.targets.model import Measure
+from tacopt.targets.tensors import is_fixed
 from tacopt.tflite.notes import StoredShape
+
+#: No memory holds more, and products of a few such counts still fit a float.
+_MOST_ELEMENTS = 2**48
 
 
 def tac_arithmetic(op: Operation) -> float | None:
@@ -37,54 +44,69 @@ def _total(sizes: list[int | None]) -> int | None:
 
 def likely_shape(value: Value) -> Shape:
     """The shape, with dynamic dimensions at the sizes that the file stores, or else at 1."""
+    if value.type.is_static:
+        return value.type.shape or ()
     shape, stored = value.type.shape, value.note(StoredShape)
     if stored and shapes_agree(stored.shape, shape):
-        return stored.shape
-    return tuple(1 if size == DYNAMIC else size for size in shape or ())
+        shape = stored.shape
+    return tuple(1 if size < 0 else size for size in shape or ())
+
+
+def _product(sizes: Iterable[int]) -> int:
+    return min(math.prod(sizes), _MOST_ELEMENTS)
 
 
 def likely_size(value: Value) -> int:
-    return value.type.size or math.prod(likely_shape(value))
+    return _product(likely_shape(value))
 
 
 def likely_bytes(value: Value) -> float:
     return likely_size(value) * value.type.bits / 8
 
 
-def _per_filter(weights: Value, axis: int) -> float:
-    return likely_size(weights) / max((*likely_shape(weights), 1)[axis], 1)
+def _dimension(value: Value, axis: int) -> int:
+    """The size of an axis that is counted from the end; 1 if it is empty or missing."""
+    return (1, 1, *likely_shape(value))[axis] or 1
 
 
-def _inner_size(op: Operation) -> float:
-    return (1, 1, *likely_shape(op.operands[0]))[-2 if op.get("adj_x") else -1]
+def _leading(value: Value, count: int) -> int:
+    return _product(likely_shape(value)[:count])
 
 
-def _recurrent(op: Operation) -> float:
-    steps = math.prod(likely_shape(op.operands[0])[:-1])
-    return 2 * steps * sum(likely_size(each) for each in op.operands[1:] if each.type.rank == 2)
-
-
-def _output(op: Operation) -> int:
+def elements(op: Operation) -> float:
+    """The elements written."""
     return sum(map(likely_size, op.results))
 
 
-def _pool(op: Operation) -> float:
-    return float(_output(op) * op.get("filter_height") * op.get("filter_width"))
+def _filtering(op: Operation) -> float:
+    return 2 * elements(op) * _product(likely_shape(op.operands[1])[1:])
+
+
+def _recurrent(op: Operation) -> float:
+    weights = sum(likely_size(each) for each in op.operands[1:] if each.type.rank == 2)
+    return 2 * _leading(op.operands[0], -1) * weights
+
+
+def _window(op: Operation) -> int:
+    return _product(max(op.get(side), 0) for side in ("filter_height", "filter_width"))
+
+
+def _fourier(op: Operation) -> float:
+    return likely_size(op.operands[0]) * math.log2(_dimension(op.operands[0], -1))
 
 
 _ARITHMETIC: dict[str, Callable[[Operation], float]] = {
-    "tfl.conv_2d": lambda op: 2 * _output(op) * _per_filter(op.operands[1], 0),
-    "tfl.fully_connected": lambda op: 2 * _output(op) * _per_filter(op.operands[1], 0),
-    "tfl.depthwise_conv_2d": lambda op: (
-        2 * _output(op) * math.prod(likely_shape(op.operands[1])[:3])
+    "tfl.conv_2d": _filtering,
+    "tfl.fully_connected": _filtering,
+    "tfl.depthwise_conv_2d": lambda op: 2 * elements(op) * _leading(op.operands[1], 3),
+    "tfl.conv_3d": lambda op: 2 * elements(op) * _leading(op.operands[1], 4),
+    "tfl.transpose_conv": lambda op: 2 * likely_size(op.operands[2]) * _leading(op.operands[1], 3),
+    "tfl.batch_matmul": lambda op: (
+        2 * elements(op) * _dimension(op.operands[0], -2 if op.get("adj_x") else -1)
     ),
-    "tfl.conv_3d": lambda op: 2 * _output(op) * math.prod(likely_shape(op.operands[1])[:4]),
-    "tfl.transpose_conv": lambda op: (
-        2 * likely_size(op.operands[2]) * math.prod(likely_shape(op.operands[1])[:3])
-    ),
-    "tfl.batch_matmul": lambda op: 2 * _output(op) * _inner_size(op),
-    "tfl.average_pool_2d": _pool,
-    "tfl.max_pool_2d": _pool,
+    "tfl.average_pool_2d": lambda op: elements(op) * _window(op),
+    "tfl.max_pool_2d": lambda op: elements(op) * _window(op),
+    "tfl.rfft2d": _fourier,
     "tfl.lstm": _recurrent,
     "tfl.unidirectional_sequence_lstm": _recurrent,
     "tfl.bidirectional_sequence_lstm": _recurrent,
@@ -100,6 +122,43 @@ def arithmetic(op: Operation) -> float:
     return 0 if is_move else max(map(likely_size, (*op.operands, *op.results)), default=0)
 
 
+def _channels_per_group(op: Operation) -> int:
+    """The channels of a result that a kernel can compute side by side."""
+    channels = _dimension(op.results[0], -1)
+    if op.name == "tfl.conv_2d":
+        return channels * _dimension(op.operands[1], -1) // _dimension(op.operands[0], -1) or 1
+    if op.name == "tfl.depthwise_conv_2d":
+        multiplier = channels // _dimension(op.operands[0], -1)
+        return multiplier if multiplier > 1 else channels
+    return channels
+
+
+def _padded_arithmetic(op: Operation, lanes: int) -> float:
+    channels = _channels_per_group(op) if op.results else lanes
+    return arithmetic(op) * ((channels + -channels % lanes) / channels)
+
+
+def arithmetic_by_16(op: Operation) -> float:
+    """The arithmetic of a kernel that computes 16 channels at a time, needed or not."""
+    return _padded_arithmetic(op, 16)
+
+
+def arithmetic_by_32(op: Operation) -> float:
+    """The arithmetic of a kernel that computes 32 channels at a time, needed or not."""
+    return _padded_arithmetic(op, 32)
+
+
+def arithmetic_by_64(op: Operation) -> float:
+    """The arithmetic of a kernel that computes 64 channels at a time, needed or not."""
+    return _padded_arithmetic(op, 64)
+
+
+def wide_arithmetic(op: Operation) -> float:
+    """The arithmetic of a depthwise filter beyond 5x5, which XNNPACK runs far more slowly."""
+    is_wide = op.name == "tfl.depthwise_conv_2d" and _leading(op.operands[1], 3) > 25
+    return arithmetic(op) if is_wide else 0
+
+
 def bytes(op: Operation) -> float:
     """The bytes read and written. An op that only picks elements reads no more than it writes."""
     read, written = sum(map(likely_bytes, op.operands)), sum(map(likely_bytes, op.results))
@@ -108,6 +167,85 @@ def bytes(op: Operation) -> float:
 
 _PICKING = ("tfl.embedding_lookup", "tfl.gather", "tfl.gather_nd", "tfl.slice", "tfl.strided_slice")
 
-_BUILT_IN: list[Measure] = [arithmetic, bytes, tac_arithmetic, output_elements, input_elements]
+
+def weight_bytes(op: Operation) -> float:
+    """The bytes of the constant operands."""
+    return sum(map(likely_bytes, filter(is_fixed, op.operands)))
+
+
+def rows(op: Operation) -> float:
+    """The rows written, along the last axis: for an image, its pixels."""
+    return sum(_leading(result, -1) for result in op.results)
+
+
+def _broadcast_loops(op: Operation) -> float:
+    """An inner loop spans the last axes along which each operand either moves or stays."""
+    shape = likely_shape(op.results[0])
+    operands = [(1,) * len(shape) + likely_shape(each) for each in op.operands]
+    patterns = set()
+    for axis in range(-1, -len(shape) - 1, -1):
+        if shape[axis] != 1:
+            patterns.add(tuple(each[axis] == 1 for each in operands))
+        if len(patterns) > 1:
+            return _product(shape[: axis + 1])
+    return 1
+
+
+def _copies(whole: Value, pieces: Iterable[Value]) -> float:
+    """A piece is contiguous from the last axis on which it differs from the whole."""
+    total = 0
+    for shape in map(likely_shape, pieces):
+        pairs = enumerate(zip(reversed(shape), reversed(likely_shape(whole))), 1)
+        depth = next((depth for depth, (own, other) in pairs if own != other), len(shape))
+        total += _product(shape[: len(shape) - depth])
+    return total
+
+
+def _transpose_loops(op: Operation) -> float:
+    """The last axes move as one piece if they stay in place. If not, each element moves alone."""
+    shape = likely_shape(op.operands[0])
+    order = integers_of(op.operands[1]) or ()
+    order = [axis for axis in order if 0 <= axis < len(shape) and shape[axis] != 1]
+    moved = (home for axis, home in zip(order, sorted(order)) if axis != home)
+    return _product(shape[: max(moved, default=-1) + 1])
+
+
+def _taps(op: Operation) -> float:
+    return rows(op) * _product(likely_shape(op.operands[1])[1:3])
+
+
+def _lookups(op: Operation) -> float:
+    return _leading(op.operands[0], op.get("axis")) * likely_size(op.operands[1])
+
+
+_LOOPS: dict[str, Callable[[Operation], float]] = {
+    "tfl.conv_2d": _taps,
+    "tfl.depthwise_conv_2d": _taps,
+    "tfl.transpose": _transpose_loops,
+    "tfl.concatenation": lambda op: _copies(op.results[0], op.operands),
+    "tfl.pack": lambda op: len(op.operands) * _leading(op.results[0], op.get("axis")),
+    "tfl.unpack": lambda op: len(op.results) * _leading(op.operands[0], op.get("axis")),
+    "tfl.gather": _lookups,
+    "tfl.split": lambda op: _copies(op.operands[1], op.results),
+    **dict.fromkeys(
+        ["tfl.split_v", "tfl.slice", "tfl.strided_slice", "tfl.pad", "tfl.padv2"],
+        lambda op: _copies(op.operands[0], op.results),
+    ),
+}
+
+
+def loops(op: Operation) -> float:
+    """How often a kernel starts its inner loop: for most ops, once for each row that it writes."""
+    if count := _LOOPS.get(op.name):
+        return count(op)
+    if op.results and (spec_of(op).elementwise or spec_of(op).broadcasts):
+        return _broadcast_loops(op)
+    return rows(op)
+
+
+_BUILT_IN: list[Measure] = [
+    arithmetic, arithmetic_by_16, arithmetic_by_32, arithmetic_by_64, wide_arithmetic, bytes,
+    weight_bytes, elements, rows, loops, tac_arithmetic, output_elements, input_elements,
+]  # fmt: skip
 
 MEASURES = Registry("measure", {measure.__name__: measure for measure in _BUILT_IN})

@@ -1,0 +1,100 @@
+"""A model's measured latency, beside what a target makes of it."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tacopt.api.model_files import load_model
+from tacopt.dialects import tac
+from tacopt.errors import TacoptError
+from tacopt.files import PathLike
+from tacopt.placement.delegation import simulate
+from tacopt.placement.estimate import estimate
+from tacopt.runtime.child import Child, ChildError
+from tacopt.runtime.dataflow import input_hints
+from tacopt.runtime.interface import read_interface
+from tacopt.runtime.litert_log import explain, require_gpu
+from tacopt.runtime.plan_folder import read_plan
+from tacopt.runtime.plan_runner import GPU
+from tacopt.runtime.runner import Arrays, CpuRunner
+from tacopt.runtime.timing import Adapter, adapter_in, latency
+from tacopt.runtime.trials import Recorder
+from tacopt.targets import Target
+
+_SECONDS = 1.0
+
+
+class Timing(NamedTuple):
+    """Both figures are for one run of each entry."""
+
+    name: str
+    device: str
+    #: In the target's unit.
+    estimated: float
+    #: In microseconds. Without it, `note` says why.
+    measured: float | None
+    note: str = ""
+
+
+class Bench:
+    def __init__(self, target: Target, child: Child, seconds: float = _SECONDS) -> None:
+        self._target, self._child, self._seconds = target, child, seconds
+        #: Known once a model has run on the GPU.
+        self.adapter: Adapter | None = None
+
+    def model(self, path: PathLike) -> Iterator[Timing]:
+        """On the CPU alone, and as the stock runtime shares it with the GPU."""
+        cpu = self.time(path, Path(path).name, tac.CPU)
+        if cpu.measured is None:
+            raise TacoptError(f"{path}: {cpu.note}")
+        yield cpu
+        if GPU in self._target.devices:
+            yield self.time(path, cpu.name, GPU)
+
+    def parts(self, folder: PathLike) -> Iterator[Timing]:
+        """Each part of a split model, by itself and on its own device."""
+        plan = read_plan(folder)
+        for part, path in zip(plan.manifest.parts, plan.paths):
+            yield self.time(path, part.file, part.device)
+
+    def time(self, path: PathLike, name: str, device: str) -> Timing:
+        read_interface(path)  # A file that is no model is an error, not a note.
+        outcome = simulate(load_model(path), [self._target.device(device)])
+        partitions = [each for each, _ in outcome.partitions]
+        estimated = estimate(outcome.devices, partitions, self._target).total
+        is_shared = device != tac.CPU and outcome.cpu_ops
+        note = f"{outcome.cpu_ops} of its ops are expected on the CPU" if is_shared else ""
+        try:
+            return Timing(name, device, estimated, self._measure(path, device), note)
+        except ChildError as error:
+            return Timing(name, device, estimated, None, f"does not run: {explain(error)}")
+        except TacoptError as error:
+            return Timing(name, device, estimated, None, str(error))
+
+    def _measure(self, path: PathLike, device: str) -> float:
+        if device not in (tac.CPU, GPU):
+            raise TacoptError(f"LiteRT has no {device} to offer here")
+        calls = self._calls(path)
+        if device == tac.CPU:
+            return self._child.call(latency, path, calls, self._seconds, gpu=False)
+        try:
+            return self._child.call(latency, path, calls, self._seconds, gpu=True)
+        finally:
+            require_gpu(self._child.log)
+            self.adapter = adapter_in(self._child.log)
+            self._child.stop()  # LiteRT gives a process each of its reasons only once.
+
+    def _calls(self, path: PathLike) -> dict[str, Arrays]:
+        """Seeded inputs on which each entry runs, at the sizes that the estimate is for."""
+        interface = read_interface(path)
+        load = partial(CpuRunner, path, xnnpack=True)
+        recorder = Recorder(self._child, load, input_hints(path, interface))
+        reference = recorder.record(interface.entries, {}, resize=False)
+        for cause in reference.failures.values():
+            raise TacoptError(f"does not run: {cause}")
+        calls = {call.key: call.inputs for call in reversed(reference.trials[0].calls)}
+        for key, entry in interface.entries.items():
+            if any(calls[key][port.name].shape != port.shape for port in entry.inputs):
+                raise TacoptError("does not run at its stored sizes; give others to `convert`")
+        return calls

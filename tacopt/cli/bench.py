@@ -1,0 +1,64 @@
+"""`tacopt bench`: time a model, and print that beside its estimate."""
+
+import argparse
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.table import Column, Table
+
+from tacopt.calibration.bench import Bench, Timing
+from tacopt.report.terminal import duration, new_console, printable
+from tacopt.runtime.child import Child
+from tacopt.runtime.timing import Adapter
+from tacopt.targets import Target, load_target
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL|DIR", help="a .tflite model, or a folder from `tacopt split`")
+    add("--target", default="litert", help="a name or a .toml file (default: %(default)s)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    target, is_plan = load_target(arguments.target), Path(arguments.model).is_dir()
+    with Child() as child, new_console(stderr=True).status("Timing"):
+        bench = Bench(target, child)
+        timings = list((bench.parts if is_plan else bench.model)(arguments.model))
+    figures = (Column(title, justify="right") for title in ("measured", "estimated", "ratio"))
+    name = Column("part" if is_plan else "model", overflow="fold")
+    table = Table(name, "device", *figures, box=None, pad_edge=False)
+    for timing in [*timings, _total(timings)] if is_plan else timings:
+        table.add_row(*_cells(timing, target.unit))
+    console = new_console()
+    console.print(table)
+    for note in dict.fromkeys(_notes(timings, target, bench.adapter)):
+        console.print(f"note: {printable(note)}")
+    return 0
+
+
+def _total(parts: Sequence[Timing]) -> Timing:
+    times = [part.measured for part in parts if part.measured is not None]
+    measured = math.fsum(times) if len(times) == len(parts) else None
+    return Timing("total", "", math.fsum(part.estimated for part in parts), measured)
+
+
+def _cells(timing: Timing, unit: str) -> tuple[str, ...]:
+    measured, estimated = timing.measured, timing.estimated
+    return (
+        printable(timing.name),
+        printable(timing.device),
+        duration(measured, "us") if measured else "-",
+        printable(duration(estimated, unit)),
+        f"{estimated / measured:.2f}" if measured and unit == "us" else "-",
+    )
+
+
+def _notes(timings: Sequence[Timing], target: Target, adapter: Adapter | None) -> Iterator[str]:
+    yield from (f"{each.name} on the {each.device}: {each.note}" for each in timings if each.note)
+    if adapter:
+        caveat = ": its times say nothing of a real GPU" if adapter.is_software else ""
+        yield f"the GPU is {adapter}{caveat}"
+    for each in timings:
+        if each.measured and target.device(each.device).table.costs_are_estimates:
+            yield f"the {each.device}'s costs are estimates; `tacopt calibrate` measures them here"

@@ -1,0 +1,103 @@
+import math
+import random
+import struct
+
+import pytest
+from support.probes import mlir_of
+
+from tacopt.dialects import OPS, func
+from tacopt.dialects.verifier import verify_against_table
+from tacopt.errors import TacoptError
+from tacopt.ir import F32, I32, NONE, Block, DenseAttr, Operation, tensor
+from tacopt.placement.estimate import op_cost
+from tacopt.targets import load_target
+from tacopt.targets.measures import MEASURES
+from tacopt.text import parse
+
+CONV = "conv_2d f32[1,4,4,3] =f32[20,3,3,3] =f32[20] -> f32[1,4,4,20]"
+GROUPED = "conv_2d f32[1,1,1,8] =f32[6,1,1,4] =f32[6] -> f32[1,1,1,6]"
+MULTIPLYING = "depthwise_conv_2d f32[1,1,1,3] =f32[1,1,1,6] =f32[6] -> f32[1,1,1,6]"
+DEPTHWISE = "depthwise_conv_2d f32[1,4,4,2] =f32[1,{0},{0},2] =f32[2] -> f32[1,4,4,2]"
+
+
+def last_op(probe):
+    return func.functions(parse(mlir_of(probe)))[0].body.terminator.previous
+
+
+@pytest.mark.parametrize(
+    ("measure", "probe", "count"),
+    [
+        ("arithmetic", CONV, 2 * 16 * 27 * 20),
+        ("arithmetic_by_16", CONV, 2 * 16 * 27 * 32),
+        ("arithmetic_by_32", CONV, 2 * 16 * 27 * 32),
+        ("arithmetic_by_64", CONV, 2 * 16 * 27 * 64),
+        ("arithmetic_by_16", GROUPED, 2 * 2 * 16 * 4),
+        ("arithmetic_by_16", MULTIPLYING, 2 * 3 * 16),
+        ("weight_bytes", CONV, 4 * (20 * 27 + 20)),
+        ("bytes", CONV, 4 * (48 + 20 * 27 + 20 + 320)),
+        ("elements", CONV, 320),
+        ("rows", CONV, 16),
+        ("loops", CONV, 16 * 9),
+        ("wide_arithmetic", DEPTHWISE.format(5), 0),
+        ("wide_arithmetic", DEPTHWISE.format(7), 2 * 32 * 49),
+        ("elements", "relu f32[?,5] -> f32[?,5]", 5),
+        ("loops", "add f32[2,3,5] f32[2,3,5] -> f32[2,3,5]", 1),
+        ("loops", "add f32[2,3,5] f32[] -> f32[2,3,5]", 1),
+        ("loops", "add f32[2,3,5] f32[5] -> f32[2,3,5]", 6),
+        ("loops", "add f32[2,3,5] f32[2,1,1] -> f32[2,3,5]", 2),
+        ("loops", "concatenation f32[2,3,5] f32[2,3,5] -> f32[2,6,5] axis=1", 4),
+        ("loops", "pack f32[2,3] f32[2,3] -> f32[2,3,2] axis=-1 values_count=2", 12),
+        ("loops", "transpose f32[2,3,5] {[1,0,2]} -> f32[3,2,5]", 6),
+        ("loops", "transpose f32[1,3,5] {[1,0,2]} -> f32[3,1,5]", 1),
+        ("loops", "gather f32[2,9,5] i32[7] -> f32[2,7,5] axis=1", 14),
+    ],
+)
+def test_counts(measure, probe, count):
+    assert MEASURES[measure](last_op(probe)) == pytest.approx(count)
+
+
+def test_unpacking_a_constant_is_free():
+    cpu = load_target("litert").cpu
+    assert op_cost(last_op("dequantize =qi8[64] -> f32[64]"), cpu) == 0
+    assert op_cost(last_op("dequantize qi8[64] -> f32[64]"), cpu) > 0
+
+
+SHAPES = [None, (), (0,), (3,), (-1, 2), (2, 0, 3), (1, 2, 3, 4), (2**62,) * 20]
+
+
+def odd_op(spec, rng):
+    def type():
+        return NONE if rng.random() < 0.1 else tensor(rng.choice(SHAPES), F32)
+
+    def operand():
+        if rng.random() < 0.8:
+            return Block([type()]).arguments[0]
+        value = DenseAttr.of([rng.randint(-9, 9) for _ in range(rng.randint(0, 5))], I32)
+        return Operation("tfl.pseudo_const", (), [value.type], {"value": value}).result
+
+    operands = [operand() for _ in spec.operands or range(rng.randint(0, 3))]
+    results = [type() for _ in range(rng.randint(0, 2) if spec.results is None else spec.results)]
+    op = Operation(spec.name, operands, results)
+    for name, attribute in spec.attributes.items():
+        for value in (rng.choice([-7, -1, 0, 2, 2**31 - 1]), "NONE", "SAME", "DEFAULT", "REFLECT"):
+            try:
+                if attribute.kind.accepts(made := attribute.kind.make(value)):
+                    op.attributes.setdefault(name, made)
+            except (TypeError, ValueError, AttributeError, struct.error):
+                continue
+    return op
+
+
+def test_odd_ops_have_finite_costs():
+    rng, devices, priced = random.Random(0), load_target("litert").devices.values(), set()
+    for spec in (
+        spec for spec in OPS.values() if spec.name.startswith("tfl.") and not spec.regions
+    ):
+        for op in (odd_op(spec, rng) for _ in range(40)):
+            try:
+                verify_against_table(op, spec)
+            except TacoptError:
+                continue
+            priced.add(op.name)
+            assert all(0 <= op_cost(op, device) < math.inf for device in devices), op.name
+    assert {"tfl.conv_2d", "tfl.max_pool_2d", "tfl.transpose", "tfl.split", "tfl.pack"} <= priced
