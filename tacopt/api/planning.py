@@ -184,7 +184,9 @@ def _warnings(after: Version, planned: Mapping[Operation, str]) -> Iterator[str]
         hazards.setdefault((analysis.op_label(op), hazard.reason, hazard.advice), []).append(op)
     for (label, reason, advice), ops in hazards.items():
         where = f"{len(ops)} x {label}, first at '{analysis.first_tensor(ops[0])}'"
-        yield f"accepted, but may be computed wrongly ({where}): {reason}. {advice}".strip()
+        pin = f"--pin {label}={after.outcome.devices[ops[0]]}"
+        remedies = filter(None, [advice, f"ask for a rewrite with {pin}"])
+        yield f"accepted, but may be computed wrongly ({where}): {reason}; {', or '.join(remedies)}"
     if planned:
         yield (
             f"the stock runtime ignores placements, and will run {len(planned)} of the ops "

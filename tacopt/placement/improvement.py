@@ -5,7 +5,7 @@ copy, and judged by what that rule does with the copy.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from tacopt.ir import Operation
 from tacopt.placement.delegation import Outcome, simulate
 from tacopt.placement.estimate import Estimate, estimate
 from tacopt.placement.pins import is_held_on_cpu, pinned_device
-from tacopt.placement.planner import Goal, place
+from tacopt.placement.planner import Goal, open_chains, place
 from tacopt.rewrites.simplify import simplify
 from tacopt.targets import Rejection
 
@@ -64,12 +64,12 @@ class Version:
         is_safe = len(self.hazards) <= len(other.hazards)
         return is_safe and not strands_more and self._rank < other._rank
 
-    def simplified(self) -> "Version | None":
+    def rewritten(self, rewrite: Callable[[Operation], Sequence[str]]) -> "Version | None":
+        """A copy after `rewrite`, which returns the lowerings that it applied; None if none."""
         module = self.module.clone()
-        applied = simplify(module, is_held_on_cpu)
-        return (
-            replace(self, module=module, lowerings=(*self.lowerings, *applied)) if applied else None
-        )
+        if applied := rewrite(module):
+            return replace(self, module=module, lowerings=(*self.lowerings, *applied))
+        return None
 
     def planned(self) -> "Version":
         module = self.module.clone()
@@ -103,7 +103,9 @@ def improve(start: Version) -> Version:
 
 
 def _candidates(base: Version) -> Iterator[Version]:
-    if simple := base.simplified():
+    if simple := base.rewritten(lambda module: simplify(module, is_held_on_cpu)):
         yield simple.planned()
         yield simple
     yield base.planned()
+    if opened := base.rewritten(lambda module: open_chains(module, base.goal)):
+        yield opened.planned()

@@ -83,6 +83,18 @@ def place(module: Operation, goal: Goal, *, lower: bool = True) -> Placement:
     return placement
 
 
+def open_chains(module: Operation, goal: Goal) -> list[str]:
+    """Apply the first accelerator's open-ended recipes, and return the names of the lowerings."""
+    device, applied = goal.accelerators[0], []
+    search = RecipeSearch(device)
+    for function in func.functions(module):
+        ops = (op for op in function.body if _is_node(op) and not is_held_on_cpu(op))
+        for recipe in search.find_open_ended([op for op in ops if not suits(device, op)]):
+            recipe.apply()
+            applied += recipe.lowerings
+    return applied
+
+
 def _clean_up(function: Operation, placement: Placement) -> None:
     """Cancel the reshapes and casts that neighbouring recipes have left facing each other."""
     for op in function.walk():

@@ -145,6 +145,20 @@ class RecipeSearch:
                     recipes.append(recipe)
         return recipes
 
+    def find_open_ended(self, refused: Sequence[Operation]) -> list[Recipe]:
+        """Recipes that leave only a reshape or a cast for the CPU, where a chain begins or ends.
+
+        They serve where a tensor that the device cannot hold has to stay, as a model's input does.
+        """
+        refused = [op for op in refused if op.name in self._by_root and not op.regions]
+        recipes = []
+        for recipe in map(Recipe, connected(refused, neighbours)):
+            recipe.finish(self._device, self._lowerings)
+            left = [op for op in recipe.work if not suits(self._device, op)]
+            if 0 < len(left) < len(recipe.work) and all(map(_is_adapter, left)):
+                recipes.append(recipe)
+        return recipes
+
     def _cheapest(self, op: Operation) -> Recipe | None:
         found, recipe = [], Recipe([op])
         for lowering in self._by_root[op.name]:
@@ -173,6 +187,12 @@ class RecipeSearch:
                 why = self._device.rejection(left) or self._device.hazard(left)
                 reasons.append(f"{lowering.name} would leave a {left.name}: {why and why.reason}")
         return reasons
+
+
+def _is_adapter(op: Operation) -> bool:
+    if op.name not in ("tfl.reshape", "tfl.cast"):
+        return False
+    return op.operands[0].op is None or any(user.name == func.RETURN for user in op.result.users)
 
 
 def connected(

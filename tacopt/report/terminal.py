@@ -9,9 +9,7 @@ from tacopt.report.plan import Blocker, Plan, Verdict
 
 _STYLES = {"full": "bold green", "partial": "bold yellow", "refused": "bold red"}
 _MOST_TENSORS = 3
-_GENERAL_ADVICE = (
-    "replace it in the source model, or move it to the start or end, where it strands nothing"
-)
+_GENERAL_ADVICE = "change the op in the model's source, or move that step into the app"
 
 
 def new_console(*, stderr: bool = False) -> Console:
