@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from tacopt.dialects import tac
 from tacopt.ir import Operation
-from tacopt.placement.subgraphs import Node, subgraphs
+from tacopt.placement.subgraphs import Node, repeatedly_offered, subgraphs
 from tacopt.targets import Device, Rejection
 from tacopt.targets.tensors import is_weight
 
@@ -14,6 +14,9 @@ __all__ = ["Outcome", "is_weight", "simulate"]
 Partition = tuple[str, list[Operation]]
 #: What the runtime schedules as one: an op or a delegated group, as positions in a subgraph.
 _Step = list[int]
+
+#: A loop's body or a branch is offered this many times, and its ops on the CPU count each time.
+_OFFERS_OF_A_BODY = 3
 
 
 class Outcome(NamedTuple):
@@ -43,6 +46,9 @@ def simulate(module: Operation, accelerators: Sequence[Device]) -> Outcome:
         return Outcome("refused", None, devices, rejections, [])
     devices.update((op, name) for name, ops in partitions for op in ops)
     cpu_ops = sum(map(len, graphs)) - sum(len(ops) for _, ops in partitions)
+    if accelerators:
+        repeated = repeatedly_offered(module, devices)
+        cpu_ops += (_OFFERS_OF_A_BODY - 1) * sum(devices.get(op) == tac.CPU for op in repeated)
     return Outcome("partial" if cpu_ops else "full", cpu_ops, devices, rejections, partitions)
 
 

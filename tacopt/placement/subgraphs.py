@@ -1,16 +1,17 @@
 """A module as the runtime will see it: subgraphs of operators, and what each waits for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tacopt.dialects import func
-from tacopt.ir import Block, Operation, Value
+from tacopt.ir import Block, DictAttr, Operation, Value, plain
 from tacopt.targets.tensors import type_name
 from tacopt.tflite.operators import CONTROL_NODE, is_operator, sole_call, subgraph_functions
 
 #: Ops whose regions only describe them, and do not become subgraphs.
 _OPAQUE = frozenset(["tfl.lstm", "tfl.custom_tf"])
 _CONTROL_FLOW = frozenset(["tfl.while", "tfl.if", "tfl.call_once", "tf.If", "tf.While"])
+_BODIES = frozenset(["body", "then_branch", "else_branch"])
 
 
 class Node(NamedTuple):
@@ -21,19 +22,37 @@ class Node(NamedTuple):
 
 def subgraphs(module: Operation) -> Iterator[list[Node]]:
     """Each subgraph's operators in order, with calls inlined as the writer inlines them."""
-    functions = func.symbol_table(module)
+    functions = _defined_functions(module)
     blocks = [each.body for each in subgraph_functions(module) if func.has_body(each)]
     written = {block.parent_op for block in blocks}
-    inlined = {name: each for name, each in functions.items() if func.has_body(each)}
     for block in blocks:
         callee = (call := sole_call(block)) and functions.get(next(func.referenced_symbols(call)))
         if callee in written and block.parent_op not in written:
             continue
-        nodes = _nodes(block, inlined)
+        nodes = _nodes(block, functions)
         for node in nodes:
             if node.op.regions and node.op.name not in _OPAQUE:
                 blocks += node.op.blocks()
         yield nodes
+
+
+def repeatedly_offered(module: Operation, ops: Iterable[Operation]) -> set[Operation]:
+    """The operators in the loop bodies and branches of `ops`, which are offered several times."""
+    functions = _defined_functions(module)
+    blocks: set[Block] = set()
+    for op in ops:
+        if op.name in ("tfl.while", "tfl.if"):
+            blocks.update(list(op.blocks())[op.name == "tfl.while" :])
+        elif op.name in ("tf.While", "tf.If"):
+            properties = op.properties.entries if isinstance(op.properties, DictAttr) else {}
+            given = op.attributes | properties
+            names = [plain(given[role]) for role in given.keys() & _BODIES]
+            blocks.update(functions[name].body for name in names if name in functions)
+    return {node.op for block in blocks for node in _nodes(block, functions)}
+
+
+def _defined_functions(module: Operation) -> dict[str, Operation]:
+    return {func.name_of(each): each for each in func.functions(module) if func.has_body(each)}
 
 
 def keeps_order(op: Operation) -> bool:
@@ -56,7 +75,7 @@ def _nodes(block: Block, functions: Mapping[str, Operation]) -> list[Node]:
             after = [each for value in op.inputs() for each in sources.get(value, ())]
             if keeps_order(op):
                 after, last_effect = after + last_effect, [len(nodes)]
-            sources.update(dict.fromkeys(op.results, [len(nodes)]))
+            sources.update(dict.fromkeys(op.results, (len(nodes),)))
             nodes.append(Node(op, after))
         elif (body := _inlined_body(op, functions)) and body not in entered:
             entered.add(body)

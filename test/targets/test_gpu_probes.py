@@ -1,0 +1,77 @@
+"""The `litert` target against the accelerator. Both must give the verdicts in gpu_probes.txt."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from support.models import compile_mlir
+from support.needs import needs_gpu
+from support.probes import ask_gpu, mlir_of
+
+from tacopt.placement.delegation import simulate
+from tacopt.runtime.child import Child
+from tacopt.targets import load_target
+from tacopt.text import parse
+from tacopt.tflite.reader import read_model
+
+GPU = load_target("litert").device("GPU")
+
+
+class Probe(NamedTuple):
+    verdict: str
+    model: str
+
+
+def read_probes():
+    by_rule, probes = {}, []
+    for line in Path(__file__).with_name("gpu_probes.txt").read_text().splitlines():
+        if line.startswith("["):
+            probes = by_rule.setdefault(line.strip("[]"), [])
+        elif line and not line.startswith("#"):
+            probes.append(Probe(*line.split(maxsplit=1)))
+    return by_rule
+
+
+PROBES = read_probes()
+each_rule = pytest.mark.parametrize("rule", PROBES, ids=lambda rule: rule or "accepted")
+
+
+def predict(module):
+    """The verdict, and the rules behind it."""
+    outcome = simulate(module, [GPU])
+    if outcome.status != "full":
+        return str(outcome.cpu_ops or "refused"), {why.rule for why in outcome.rejections.values()}
+    hazards = {why.rule for why in map(GPU.hazard, outcome.devices) if why}
+    return ("wrong", hazards) if hazards else ("full", {""})
+
+
+@each_rule
+def test_the_target_gives_the_verdict_for_text_and_for_a_file(rule):
+    for verdict, model in PROBES[rule]:
+        text = mlir_of(model)
+        for module in (parse(text), read_model(compile_mlir(text), "probe")):
+            predicted, rules = predict(module)
+            assert predicted == verdict, model
+            assert rule in rules, model
+
+
+@pytest.fixture(scope="module")
+def child():
+    with Child() as process:
+        yield process
+
+
+@needs_gpu
+@each_rule
+def test_the_accelerator_gives_the_verdict(rule, child, tmp_path):
+    found = []
+    for number, (_, model) in enumerate(PROBES[rule]):
+        path = tmp_path / f"{number}.tflite"
+        path.write_bytes(compile_mlir(mlir_of(model)))
+        found.append(Probe(ask_gpu(model, path, child), model))
+    assert found == PROBES[rule]
+
+
+def test_every_rule_has_a_probe_and_advice():
+    assert [rule.name for rule in GPU.rules if rule.name not in PROBES] == []
+    assert [rule.name for rule in GPU.rules if not rule.table.advice] == []
