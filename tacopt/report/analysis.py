@@ -16,6 +16,8 @@ from tacopt.targets import Rejection
 from tacopt.targets.measures import arithmetic, likely_bytes
 from tacopt.tflite.operators import tensor_name
 
+_CURABLE = "nothing: tacopt can rewrite this, and will once that gains something"
+
 
 def as_text(name: str | None) -> str:
     """A name from a file, in which bytes that are not UTF-8 are shown as escapes."""
@@ -67,34 +69,39 @@ def _blocking(version: Version) -> dict[Operation, Rejection]:
 
 def blockers(version: Version) -> list[Blocker]:
     """Those that refuse the model first, then those that strand the most."""
-    blocking = _blocking(version)
-    groups: dict[tuple[str, Rejection], list[Operation]] = {}
+    blocking, devices = _blocking(version), version.outcome.devices
+    if not blocking:
+        return []
+    search = RecipeSearch(version.goal.accelerators[0])
+    curable = {op for recipe in search.find(list(blocking)) for op in recipe.ops}
+    groups: dict[tuple[str, Rejection, bool], list[Operation]] = {}
     for op, why in blocking.items():
-        groups.setdefault((op_label(op), why), []).append(op)
-    devices = version.outcome.devices
-    stranded = [op for op, device in devices.items() if device == tac.CPU and op not in blocking]
+        groups.setdefault((op_label(op), why, op in curable), []).append(op)
+    on_cpu = (op for op, device in devices.items() if device == tac.CPU)
+    stranded = [op for op in on_cpu if op not in blocking or op in curable]
     islands = list(connected(stranded, neighbours))
     island_of = {op: number for number, island in enumerate(islands) for op in island}
-    found = []
-    for (label, why), ops in groups.items():
+
+    def cut_off_by(ops: list[Operation]) -> int:
         touched = {island_of[each] for op in ops for each in neighbours(op) if each in island_of}
-        cut_off = (
-            0 if version.outcome.status == "refused" else sum(len(islands[n]) for n in touched)
+        is_moot = version.outcome.status == "refused" or ops[0] in curable
+        return 0 if is_moot else sum(len(islands[number]) for number in touched)
+
+    found = [
+        Blocker(
+            op=label,
+            rule=why.rule,
+            reason=as_text(why.reason),
+            advice=_CURABLE if is_curable else why.advice,
+            fatal=why.fatal,
+            count=len(ops),
+            tensors=tuple(filter(None, map(first_tensor, ops))),
+            stranded=len(stranded) if why.fatal else cut_off_by(ops),
+            attempts=() if is_curable else tuple(search.obstacles(ops[0])),
         )
-        found.append(
-            Blocker(
-                op=label,
-                rule=why.rule,
-                reason=as_text(why.reason),
-                advice=why.advice,
-                fatal=why.fatal,
-                count=len(ops),
-                tensors=tuple(filter(None, map(first_tensor, ops))),
-                stranded=len(stranded) if why.fatal else cut_off,
-                attempts=tuple(RecipeSearch(version.goal.accelerators[0]).obstacles(ops[0])),
-            )
-        )
-    return sorted(found, key=lambda each: (not each.fatal, -each.stranded, -each.count))
+        for (label, why, is_curable), ops in groups.items()
+    ]
+    return sorted(found, key=lambda b: (b.advice == _CURABLE, not b.fatal, -b.stranded, -b.count))
 
 
 def planned_ops(version: Version, planned: Mapping[Operation, str]) -> Iterator[PlannedOp]:

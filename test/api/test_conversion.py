@@ -90,6 +90,14 @@ def test_a_blocker_is_explained_and_names_stay_text(save):
     assert "the CPU alone is estimated to be faster" in done.stdout
 
 
+def test_an_op_that_could_be_rewritten_is_not_blamed(save):
+    source = BLOCKED.replace('"tfl.tanh"(%2)', '"tfl.log_softmax"(%2)')
+    plan = tacopt.plan(save(source), pins=["last=CPU"])
+    real, curable = plan.blockers
+    assert (real.op, real.stranded) == ("MATRIX_SET_DIAG", 1)
+    assert (curable.op, curable.stranded) == ("LOG_SOFTMAX", 0) and "nothing" in curable.advice
+
+
 def test_json_and_require_full(save, tmp_path):
     done = command("plan", save(BLOCKED), "--json", "--require-full")
     plan = json.loads(done.stdout)
