@@ -169,7 +169,12 @@ class RecipeSearch:
             if not recipe.finish(self._device, self._lowerings):
                 found.append(recipe)
             recipe = Recipe([op])
-        return min(found, key=lambda each: sum(map(self._device.cost, each.work)), default=None)
+        return min(found, key=self._expense, default=None)
+
+    def _expense(self, recipe: Recipe) -> tuple[float, float]:
+        """Reshapes only break ties, since most will merge with their neighbours."""
+        costs = {op: self._device.cost(op) for op in recipe.work}
+        return sum(c for op, c in costs.items() if op.name != "tfl.reshape"), sum(costs.values())
 
     def obstacles(self, op: Operation) -> list[str]:
         """Why each of the device's lowerings for `op` does not help."""
