@@ -79,11 +79,12 @@ class Bench:
         if device == tac.CPU:
             return self._child.call(latency, path, calls, self._seconds, gpu=False)
         try:
-            return self._child.call(latency, path, calls, self._seconds, gpu=True)
+            measured = self._child.call(latency, path, calls, self._seconds, gpu=True)
         finally:
+            self._child.stop()  # Only a new process names the GPU, and gives all its reasons.
             require_gpu(self._child.log)
-            self.adapter = adapter_in(self._child.log)
-            self._child.stop()  # LiteRT gives a process each of its reasons only once.
+        self.adapter = adapter_in(self._child.log)
+        return measured
 
     def _calls(self, path: PathLike) -> dict[str, Arrays]:
         """Seeded inputs on which each entry runs, at the sizes that the estimate is for."""
