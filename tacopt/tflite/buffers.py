@@ -131,17 +131,19 @@ def _blob_of(elements: Attribute, element: Type) -> Blob:
         element.is_float,
     ):
         raise ModelError(f"it holds elements of {held} for a tensor of {element}")
-    if _is_packed(element):
-        return Blob(_pack(elements.expanded_data(), element.bits))
+    data: bytes | memoryview = elements.data
     size = (elements.type.size or 0) * item_bytes(held)
-    if len(elements.data) >= size:
-        return Blob(elements.data[:size])
+    if len(data) >= size:
+        return Blob(_pack(data[:size], element.bits) if _is_packed(element) else data[:size])
+    if _is_packed(element):
+        per_byte = 8 // element.bits
+        data, size = _pack(bytes(data) * per_byte, element.bits), -(-size // per_byte)
     if size > MAX_EXPANDED_BYTES:
         raise ModelError(f"a splat of {elements.type} is over {MAX_EXPANDED_BYTES} bytes in full")
-    return Blob(elements.data, size // len(elements.data))
+    return Blob(data, size // len(data))
 
 
-def _pack(data: memoryview, bits: int) -> bytes:
+def _pack(data: bytes | memoryview, bits: int) -> bytes:
     import numpy as np
 
     fields = np.frombuffer(data, np.uint8) & np.uint8((1 << bits) - 1)

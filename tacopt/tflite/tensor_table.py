@@ -11,6 +11,7 @@ from tacopt.tflite.names import Names
 from tacopt.tflite.notes import StoredShape, StoredSubgraph, StoredTensor
 from tacopt.tflite.operators import located_name
 from tacopt.tflite.schema import ABSENT, Record
+from tacopt.tflite.sparsity import stored_count
 from tacopt.tflite.tensor_types import tensor_record
 
 
@@ -161,6 +162,9 @@ class TensorTable:
         if "s_param" in op.attributes:
             record["sparsity"] = constants.sparsity_of(op)
             elements = op.attributes["compressed_data"]
+            count = stored_count(record["sparsity"], type.shape or ())
+            if getattr(getattr(elements, "type", None), "size", None) != count:
+                raise ModelError(f"its sparsity parameters call for {count} stored elements")
         if details := constants.detailed_quantization(op, self._scales):
             record["quantization"] = (record["quantization"] or {}) | details
         return record | {"buffer": self._store.buffers.elements(elements, type.element)}

@@ -222,12 +222,33 @@ def test_quantization_by_blocks():
     assert written.buffers[tensors[details.scales].buffer].data.view("f2").tolist() == [0.5, 2]
 
 
+@pytest.mark.parametrize("size", [3, 4])
+def test_a_splat_of_narrow_elements_is_packed(size):
+    type = f"tensor<{size}xi4>"
+    body = f"%0 = arith.constant dense<-3> : {type}\nreturn %0 : {type}"
+    written = unpack(compile_mlir(f"func.func @main() -> {type} {{ {body} }}"))
+    (constant,) = written.subgraphs[0].tensors
+    assert written.buffers[constant.buffer].data.tolist() == [0xDD, 0xDD]
+
+
+def sparse_constant(stored, segments):
+    return f"""%s = "tfl.pseudo_sparse_const"() {{value = dense<0> : tensor<2x2xi8>,
+        compressed_data = dense<{stored}> : tensor<{stored.count(",") + 1}xi8>,
+        s_param = #tfl.sparsity_parameter<traversal_order = [0, 1], block_map = [],
+          dim_metadata = <format = DENSE, dense_size = 2, segments = [], indices = []>,
+          <format = SPARSE_CSR, dense_size = 0, segments = {segments}, indices = [1, 0]>>}}
+        : () -> tensor<2x2xi8>
+        %r = "tfl.densify"(%s) : (tensor<2x2xi8>) -> tensor<2x2xi8>"""
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
         (f'%r = "tf.Roll"(%x) : ({T}) -> {T}', "LiteRT has no such operator"),
         (f"%r = call @main(%x) : ({T}) -> {T}", "must be inlined"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<2xi7>', "no element type i7"),
+        (sparse_constant("[5, 7]", segments=[0, 3, 2]), "do not fit its shape"),
+        (sparse_constant("[5]", segments=[0, 1, 2]), "call for 2 stored elements"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> f32', "only tensors"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<3000000000xf32>', "32 bits"),
         (
