@@ -15,6 +15,8 @@ MAX_INLINED_OPS = 2**20
 MAX_FOLD_GROWTH = 2**22
 #: Bytes that a sparse constant may take once it is dense.
 MAX_DENSIFY_GROWTH = 2**28
+#: Elements of a splat that a rewrite may compute with, one by one.
+MAX_REWRITTEN_SPLAT = 2**25
 #: Ops that unrolling one loop may add.
 MAX_UNROLLED_OPS = 2**13
 #: Bytes that a splat constant may be expanded to.

@@ -4,7 +4,7 @@ from typing import Any
 
 from tacopt.dialects import func, guests, tfl
 from tacopt.dialects.spec import OpSpec
-from tacopt.ir import NONE, DenseAttr, Operation, Value, plain
+from tacopt.ir import NONE, DenseAttr, Operation, Type, Value, plain, shapes_agree
 from tacopt.limits import MAX_RANK
 
 OPS: dict[str, OpSpec] = {spec.name: spec for spec in (*func.OPS, *guests.OPS, *tfl.OPS)}
@@ -62,12 +62,20 @@ def is_constant(value: Value) -> bool:
 
 
 def dense_of(value: Value) -> DenseAttr | None:
-    """The elements of a dense constant."""
+    """The elements of a dense constant, if they suit its type and can be computed with."""
     op = value.op
     if op is None or op.name not in _DENSE_CONSTANTS or is_state(value):
         return None
     elements = op.attributes["value"]
-    return elements if isinstance(elements, DenseAttr) else None
+    if not isinstance(elements, DenseAttr) or not _holds(value.type, elements.type):
+        return None
+    return elements if elements.fits_numpy else None
+
+
+def _holds(declared: Type, held: Type) -> bool:
+    """MLIR does not compare the result of a `tfl` constant with its elements."""
+    same_numbers = (declared.bits, declared.is_float) == (held.bits, held.is_float)
+    return same_numbers and shapes_agree(declared.shape, held.shape)
 
 
 def integers_of(value: Value) -> list[int] | None:

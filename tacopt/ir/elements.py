@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tacopt.errors import TacoptError
 from tacopt.ir.attributes import quote
 from tacopt.ir.floats import spell_float
 from tacopt.ir.interning import Attribute, Interned
@@ -22,7 +21,6 @@ from tacopt.ir.types import (
     nest,
     tensor,
 )
-from tacopt.limits import MAX_EXPANDED_BYTES
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -115,6 +113,15 @@ class DenseAttr(Attribute):
     def _distinct_data(self) -> memoryview:
         return self.data[: item_bytes(self.type.element)] if self.is_splat else self.data
 
+    @cached_property
+    def fits_numpy(self) -> bool:
+        """Whether `array` works, which it does not for odd elements and vast shapes."""
+        try:
+            numpy_dtype(self.type.element)
+        except ValueError:
+            return False
+        return self.type.has_numpy_shape
+
     def array(self) -> "NDArray[Any]":
         """A read-only view of the elements. A splat is broadcast, not expanded."""
         import numpy as np
@@ -130,16 +137,6 @@ class DenseAttr(Attribute):
     def integers(self) -> tuple[int, ...]:
         """Every element, in row-major order. It is kept, as shapes and axes are read often."""
         return tuple(map(int, self.array().flat))
-
-    def expanded_data(self) -> memoryview:
-        """The bytes of every element, also for a splat."""
-        count = self.type.size or 0
-        size = count * item_bytes(self.type.element)
-        if len(self.data) == size:
-            return self.data
-        if size > MAX_EXPANDED_BYTES:
-            raise TacoptError(f"a splat of {self.type} is over {MAX_EXPANDED_BYTES} bytes in full")
-        return memoryview(bytes(self.data) * count)
 
     def reshaped(self, shape: Sequence[int]) -> "DenseAttr":
         return DenseAttr(self.type.with_shape(shape), self.data)

@@ -45,6 +45,12 @@ class Type(Interned):
     def byte_size(self) -> int | None:
         return None if self.size is None else (self.size * self.bits + 7) // 8
 
+    @cached_property
+    def has_numpy_shape(self) -> bool:
+        """Whether NumPy can view and iterate over such an array, even an empty one, of any type."""
+        shape = self.shape or ()
+        return len(shape) <= 32 and math.prod(max(size, 1) for size in shape) < 2**59
+
     @property
     def is_static(self) -> bool:
         return self.size is not None

@@ -16,6 +16,8 @@ def apply(lowering: Lowering, op: Operation) -> list[Operation]:
     """Replace `op`, and return the new ops. Raises `Declined`, having changed nothing."""
     build = Builder(op)
     try:
+        types = (*op.operand_types, *op.result_types)
+        require(all(type.has_numpy_shape for type in types), "a tensor is far too large")
         check_shapes(op)
         built = lowering.build(op, build)
         values = [built] if isinstance(built, Value) else list(built)

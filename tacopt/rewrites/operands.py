@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from tacopt.dialects import dense_of, integers_of
 from tacopt.ir import DYNAMIC, Operation, Shape, Value, numpy_dtype
+from tacopt.limits import MAX_REWRITTEN_SPLAT
 from tacopt.rewrites.lowering import Declined, require
 
 
@@ -38,6 +39,14 @@ def constant_axis(axis: Value, of: Value) -> int:
 
 def constant_array(value: Value, what: str) -> NDArray[Any]:
     """The elements of a constant; for a quantized one, its stored integers."""
+    if dense := dense_of(value):
+        most = max(MAX_REWRITTEN_SPLAT, len(dense.data))
+        require((dense.type.size or 0) <= most, "a splat is too large to expand")
+    return constant_view(value, what)
+
+
+def constant_view(value: Value, what: str) -> NDArray[Any]:
+    """The same for a caller that bounds its own work, since a splat may be of any size."""
     dense = dense_of(value)
     if dense is None:
         raise Declined(f"the {what} must be constant")

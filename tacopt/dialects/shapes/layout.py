@@ -1,6 +1,6 @@
 """Shape rules for the ops that make, move and pick elements."""
 
-from tacopt.dialects import setting
+from tacopt.dialects import integers_of, setting
 from tacopt.dialects.shapes.rules import (
     NotKnown,
     axis_operand,
@@ -21,15 +21,23 @@ from tacopt.dialects.shapes.slicing import strided_axes
 from tacopt.ir import DYNAMIC, Operation, Shape, Value
 
 
-def _sizes(value: Value) -> Shape:
-    sizes = tuple(integers(value))
+def _sizes(value: Value, count: int | None = None) -> Shape:
+    sizes = tuple(integers(value, count))
     expect(min(sizes, default=0) >= 0, f"{list(sizes)} is not a shape")
     return sizes
 
 
-@rule("densify", "reverse_v2", "reverse_sequence", "dynamic_update_slice", "matrix_set_diag")
+@rule("densify", "reverse_sequence", "dynamic_update_slice", "matrix_set_diag")
 def _unchanged(op: Operation) -> Shape:
     return shape(op.operands[0])
+
+
+@rule("reverse_v2")
+def _reverse(op: Operation) -> Shape:
+    sizes = shape(op.operands[0])
+    for axis in integers_of(op.operands[1]) or ():
+        normal_axis(axis, len(sizes))
+    return sizes
 
 
 @rule("select")
@@ -243,9 +251,9 @@ def _embedding_lookup(op: Operation) -> Shape:
 def _one_hot(op: Operation) -> Shape:
     sizes = shape(op.operands[0])
     axis = normal_axis(op.get("axis"), len(sizes) + 1)
-    return *sizes[:axis], *_sizes(op.operands[1]), *sizes[axis:]
+    return *sizes[:axis], *_sizes(op.operands[1], 1), *sizes[axis:]
 
 
 @rule("topk_v2")
 def _top_k(op: Operation) -> list[Shape]:
-    return [(*shape(op.operands[0])[:-1], *_sizes(op.operands[1]))] * 2
+    return [(*shape(op.operands[0])[:-1], *_sizes(op.operands[1], 1))] * 2

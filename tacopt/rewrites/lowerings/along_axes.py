@@ -5,16 +5,12 @@ from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.rewrites.builder import Builder, inherent_attributes
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import require_movable, transposed
-from tacopt.rewrites.operands import constant_integers, shape_of
+from tacopt.rewrites.operands import constant_axis, constant_integers, shape_of
 from tacopt.rewrites.regrouping import Grouping, around, changed, grouped, result_shape
 
 #: The positions of the data and of the axis among the operands.
 _DATA_AND_AXIS = {"tfl.split": (1, 0), "tfl.split_v": (0, 2), "tfl.cumsum": (0, 1)}
 _REDUCTIONS = "mean sum reduce_prod reduce_max reduce_min reduce_all reduce_any"
-
-
-def _axis(value: Value, shape: Shape) -> int:
-    return normal_axis(constant_integers(value, "axis")[0], len(shape))
 
 
 def _restored(op: Operation, results: list[Value], build: Builder) -> list[Value]:
@@ -36,7 +32,7 @@ def regroup_along_axis(op: Operation, build: Builder) -> list[Value]:
     """f(x, axis) = reshape(f(x, axis) at rank 4), for split, split_v and cumsum"""
     operands, (data, position) = list(op.operands), _DATA_AND_AXIS[op.name]
     shape = shape_of(operands[data])
-    axis = _axis(operands[position], shape)
+    axis = constant_axis(operands[position], operands[data])
     grouping = around(shape, [axis])
     operands[data] = grouping.of(operands[data], build)
     operands[position] = build.integers(grouping.place(axis))
@@ -70,7 +66,7 @@ def regroup_normalization(op: Operation, build: Builder) -> list[Value]:
 def regroup_arg_extreme(op: Operation, build: Builder) -> list[Value]:
     """arg_max(x, axis) = reshape(arg_max(x as 1 x outer x n x inner, 2))"""
     value, shape = op.operands[0], shape_of(op.operands[0])
-    axis = _axis(op.operands[1], shape)
+    axis = constant_axis(op.operands[1], value)
     require(0 not in shape, "the tensor is empty")
     # Not the last axis, along which a GPU also searches the lanes that pad a vector.
     value = build.reshape(

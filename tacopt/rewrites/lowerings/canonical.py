@@ -58,6 +58,9 @@ def fold_reshape(op: Operation, build: Builder) -> Value:
     dense = dense_of(value)
     if dense is None or value.op is None:
         raise Declined("the operand is not a dense constant")
+    # Only the scales of a quantized constant may change.
+    kinds = {(t.bits, t.is_float, t.is_integer) for t in (value.type, op.result.type)}
+    require(len(kinds) == 1, "it changes the element type")
     return build.dense(
         dense.reshaped(static_shape(op.result)), op.result.type.element, value.op.name
     )

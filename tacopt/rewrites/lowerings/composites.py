@@ -10,6 +10,7 @@ from tacopt.ir import DYNAMIC, F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.lowerings.gathers import reversed_along
+from tacopt.rewrites.movements import require_listable
 from tacopt.rewrites.operands import constant_axis, shape_of
 
 #: The kernel of L2_NORMALIZATION divides by no less than this.
@@ -39,6 +40,7 @@ def along_width(value: Value, axis_operand: Value, build: Builder) -> Value:
     """`value` at rank 4, with the given axis as axis 2."""
     shape, axis = shape_of(value), constant_axis(axis_operand, value)
     require(shape[axis] != DYNAMIC and 0 not in shape, "the axis is dynamic, or the tensor empty")
+    require_listable(shape[axis])
     return build.reshape(value, (1, product(shape[:axis]), shape[axis], product(shape[axis + 1 :])))
 
 
@@ -102,7 +104,8 @@ def response_normalization_as_formula(op: Operation, build: Builder) -> Value:
     require(op.get("bias") > 0 and op.get("alpha") >= 0, "the base may not be positive")
     # With the channels laid along the width, a convolution adds up each one's neighbours.
     squares = build.reshape(build.op("tfl.square", image), (1, product(shape[:3]), shape[3], 1))
-    window = np.full((1, 1, 2 * min(radius, shape[3] - 1) + 1, 1), op.get("alpha"))
+    require_listable(width := 2 * min(radius, shape[3] - 1) + 1)
+    window = np.full((1, 1, width, 1), op.get("alpha"))
     weights, bias = build.constant(window, F32), build.constant([op.get("bias")], F32)
     base = build.op(
         "tfl.depthwise_conv_2d", squares, weights, bias, padding="SAME", depth_multiplier=1

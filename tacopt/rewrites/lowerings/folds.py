@@ -20,7 +20,7 @@ from tacopt.rewrites.evaluation import (
     holds_numbers,
 )
 from tacopt.rewrites.lowering import Declined, Exactness, lowering, require
-from tacopt.rewrites.operands import constant_array, producer, shape_of, static_shape
+from tacopt.rewrites.operands import constant_array, constant_view, producer, shape_of, static_shape
 from tacopt.rewrites.partial_values import known_entries, partial_value
 from tacopt.rewrites.sparse import densified
 
@@ -43,7 +43,7 @@ def _arrays(op: Operation, constants: Sequence[Value], elements: Sequence[Type])
         require(op.name in _VIEWS or unfolded <= MAX_FOLD_GROWTH, "a splat is too large to expand")
         made -= stored if _serves_only(value, op) else 0
     require(made <= MAX_FOLD_GROWTH, f"the model would grow by over {MAX_FOLD_GROWTH} bytes")
-    return [constant_array(value, "operand") for value in constants]
+    return [constant_view(value, "operand") for value in constants]
 
 
 def _serves_only(constant: Value, op: Operation) -> bool:

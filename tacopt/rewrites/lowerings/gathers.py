@@ -13,6 +13,7 @@ from tacopt.dialects.shapes.rules import product
 from tacopt.ir import DYNAMIC, F16, F32, I32, Operation, QuantizedType, Shape, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
+from tacopt.rewrites.movements import require_listable
 from tacopt.rewrites.operands import (
     constant_array,
     constant_integers,
@@ -99,6 +100,7 @@ def gather_without_batches(op: Operation, build: Builder) -> Value:
             table, (outer, size, inner), 1, _indices(indices, (count,), (size,), build), build
         )
     within = _indices(indices, (1, batches, 1, count), (size,), build)
+    require_listable(batches * outer * (count if is_constant(within) else 1))
     starts = np.arange(batches * outer).reshape(1, batches, outer, 1) * size
     if is_constant(within):
         rows = build.integers((constant_array(within, "indices") + starts).ravel())
@@ -195,6 +197,7 @@ def scatter_nd_as_gather(op: Operation, build: Builder) -> Value:
 def reversed_along(value: Value, axis: int, build: Builder) -> Value:
     size = shape_of(value)[axis]
     require(size != DYNAMIC, "the reversed dimension is dynamic")
+    require_listable(size)
     return build.op("tfl.gather", value, build.integers(np.arange(size)[::-1]), axis=axis)
 
 
@@ -216,6 +219,7 @@ def one_hot_as_select(op: Operation, build: Builder) -> Value:
     indices, depth, on, off = op.operands
     shape, (size,) = shape_of(indices), constant_integers(depth, "depth")
     require(size > 0 and 0 not in shape, "the result is empty")
+    require_listable(size)
     require(op.result.type.element in (F32, I32), "the result is neither float32 nor int32")
     axis = op.get("axis") % (len(shape) + 1)
     outer, inner = product(shape[:axis]), product(shape[axis:])

@@ -8,7 +8,7 @@ from tacopt.dialects import is_absent
 from tacopt.ir import DYNAMIC, F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.operands import constant_integers, shape_of, static_shape
+from tacopt.rewrites.operands import constant_axis, constant_integers, shape_of, static_shape
 
 
 def _all_f32(*values: Value) -> bool:
@@ -78,7 +78,7 @@ def split_v_as_slices(op: Operation, build: Builder) -> list[Value]:
     """split_v(x) = one slice of x for each result"""
     whole, sizes, axis = op.operands
     constant_integers(sizes, "sizes")
-    return _slices(op, whole, constant_integers(axis, "axis")[0], build)
+    return _slices(op, whole, constant_axis(axis, whole), build)
 
 
 @lowering("tfl.sub", Exactness.BITWISE)
