@@ -57,6 +57,14 @@ def numpy_dtype(element: Type) -> Any:
     return np.dtype(f"<{'u' if _is_unsigned(element) else 'i'}{item_bytes(element)}")
 
 
+def has_numpy_dtype(element: Type) -> bool:
+    try:
+        numpy_dtype(element)
+    except ValueError:
+        return False
+    return True
+
+
 def _is_unsigned(element: Type) -> bool:
     if quantization := element.quantization:
         return not quantization.storage.signed
@@ -116,11 +124,7 @@ class DenseAttr(Attribute):
     @cached_property
     def fits_numpy(self) -> bool:
         """Whether `array` works, which it does not for odd elements and vast shapes."""
-        try:
-            numpy_dtype(self.type.element)
-        except ValueError:
-            return False
-        return self.type.has_numpy_shape
+        return has_numpy_dtype(self.type.element) and self.type.has_numpy_shape
 
     def array(self) -> "NDArray[Any]":
         """A read-only view of the elements. A splat is broadcast, not expanded."""

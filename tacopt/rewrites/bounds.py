@@ -101,7 +101,8 @@ def _computed(value: Value, ask: Ask) -> Bounds:
 
 
 def _hull(*numbers: float) -> Bounds:
-    return ANYTHING if any(map(math.isnan, numbers)) else Bounds(min(numbers), max(numbers))
+    is_known = numbers and not any(map(math.isnan, numbers))
+    return Bounds(min(numbers), max(numbers)) if is_known else ANYTHING
 
 
 def _moved(op: Operation, ask: Ask) -> Bounds:

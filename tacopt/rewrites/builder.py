@@ -23,6 +23,7 @@ from tacopt.ir import (
     shapes_agree,
     tensor,
 )
+from tacopt.ir.elements import has_numpy_dtype
 from tacopt.rewrites.lowering import Declined, require
 
 if TYPE_CHECKING:
@@ -125,6 +126,7 @@ class Builder:
 
     def constant(self, values: "ArrayLike", element: Type, name: str = "tfl.pseudo_const") -> Value:
         """A constant. For a quantized `element`, `values` are the stored integers."""
+        require(has_numpy_dtype(element), f"a constant cannot be made of {element}")
         return self.dense(DenseAttr.of(values, element), element, name)
 
     def dense(self, value: DenseAttr, element: Type, name: str = "tfl.pseudo_const") -> Value:

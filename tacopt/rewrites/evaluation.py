@@ -237,6 +237,7 @@ def evaluate(op: Operation, operands: Sequence[Array]) -> list[Array]:
                 results = [results[0].astype(numpy_dtype(op.result.type.element), copy=False)]
     except (IndexError, NotKnown, ShapeError, TypeError, ValueError) as error:
         raise Declined(f"its operands are not valid: {error}") from None
+    require(len(results) == len(op.results), f"it gives {len(results)} results")
     # Kernels differ in what they make of a NaN, and some clamp an infinity.
     require(not computes or np.isfinite(results[0]).all(), "a result is not finite")
     return [activated(op, result) for result in results]

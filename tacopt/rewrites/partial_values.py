@@ -1,5 +1,6 @@
 """What is known of a small integer tensor that is computed from shapes, such as `[?, 50, 64]`."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from tacopt.rewrites.lowering import Declined, require
 
 #: How many ops one question may look at, which keeps asking about every op linear.
 _MOST_OPS = 48
+#: The ops that make as many elements as one of their operands says.
+_SIZES_OPERAND = {"tfl.broadcast_to": 1, "tfl.fill": 0, "tfl.one_hot": 1, "tfl.tile": 1}
 
 
 class Partial(NamedTuple):
@@ -73,12 +76,16 @@ class _Search:
 
 def _apply(op: Operation, operands: list[Partial], index: int) -> Partial:
     values = [operand.values for operand in operands]
+    if op.name in _SIZES_OPERAND:  # They need not agree with the small type of the result.
+        count = math.prod(max(int(size), 1) for size in values[_SIZES_OPERAND[op.name]].flat)
+        require(count <= 2 * MAX_RANK, "the result is not a few integers")
     if all(operand.known.all() for operand in operands):
         result = evaluate(op, values)[index]
         return Partial(result, np.ones(result.shape, bool))
     if spec_of(op).elementwise:
+        result = evaluate(op, values)[index]
         masks = np.broadcast_arrays(*(operand.known for operand in operands))
-        return Partial(evaluate(op, values)[index], np.asarray(np.all(masks, 0)))
+        return Partial(result, np.asarray(np.all(masks, 0)))
     require(op.name in MOVES, "each result depends on several elements")
     data, moved = data_positions(op), list(values)
     for position, operand in enumerate(operands):

@@ -1,5 +1,6 @@
 """What the grammar's rules for types build."""
 
+import math
 import re
 from typing import TypeVar
 
@@ -85,7 +86,7 @@ class TypeRules:
         if type(element) in (TensorType, FunctionType) or str(element) == "none":
             raise Fault(keyword, f"invalid tensor element type: '{element}'")
         result = TensorType(_shape(dimensions), element, encoding)
-        if (result.size or 0) > MAX_ELEMENTS:
+        if abs(math.prod(result.shape or ())) > MAX_ELEMENTS:
             raise Fault(keyword, f"a tensor may have at most {MAX_ELEMENTS} elements")
         return self.bounded(keyword, result, element, encoding)
 

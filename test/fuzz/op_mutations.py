@@ -72,6 +72,14 @@ def _change_operand(rng, op):
     op.set_operands(operands)
 
 
+def _hide_rank(rng, op):
+    """Shape inference then checks nothing, and each rewrite is on its own."""
+    operands = list(op.operands)
+    at = rng.randrange(len(operands))
+    operands[at] = op.parent.add_argument(operands[at].type.with_shape(None))
+    op.set_operands(operands)
+
+
 def _change_attribute(rng, op):
     name, spec = rng.choice(list(spec_of(op).attributes.items()))
     op.attributes[name] = spec.kind.make(rng.choice(_SETTINGS[spec.kind]))
@@ -122,10 +130,13 @@ def _inferred_shapes(op):
 def _mutate_ops(rng, data):
     module = parse(data.decode())
     function = rng.choice(list(func.functions(module)))
-    for _ in range(rng.choice([1, 1, 2])):
-        op = rng.choice([op for op in function.walk() if is_compute(op)])
-        changes = [_change_operand, _change_operand, _change_attribute, _change_result, _change_op]
-        rng.choice(changes)(rng, op)
+    op = rng.choice([op for op in function.walk() if is_compute(op) and op.operands])
+    changes = [_change_operand] * 3 + [_hide_rank, _change_result]
+    changes += [_change_attribute] * bool(spec_of(op).attributes)
+    for change in rng.choices(changes, k=rng.choice([1, 1, 2, 3])):
+        change(rng, op)
+    if rng.random() < 0.25:
+        _change_op(rng, op)
     _make_types_agree(function)
     return print_ir(module).encode()
 

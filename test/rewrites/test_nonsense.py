@@ -3,12 +3,16 @@
 import pytest
 from support.passes import verified
 
+from tacopt.ir import CompileError
+from tacopt.rewrites.bounds import bounds_of
 from tacopt.rewrites.catalog import LOWERINGS
 from tacopt.rewrites.driver import apply
 from tacopt.rewrites.lowering import Declined
+from tacopt.rewrites.partial_values import known_entries
 
 VAST = 2**30
 AXIS = "axis = 0 : i32"
+PRODUCT = 'fused_activation_function = "NONE", keep_num_dims = true, weights_format = "DEFAULT"'
 
 
 def lone_op(name, operands, result, attributes=""):
@@ -48,6 +52,17 @@ CASES = [
      ["2xi32", f"i32 = {VAST}", "f32", "f32"], f"{VAST}x2xf32", AXIS),
     ("regroup_along_axis", "the axis", "cumsum", ["1x1x1x1x2xf32", "0xi32 =  "], "*xf32"),
     ("fold_reshape", "element type", "reshape", ["2xi32 = 1", "1xi32 = 2"], "2xf32"),
+    ("narrow_int64", "differ in type", "floor_mod", ["2xi32", "i64 = 1"], "2xi64"),
+    ("fold_movement", "splat is too large", "slice",
+     ["2xf32 = 1.0", f"{VAST}xi32 = 0", "1xi32 = 1"], "1xf32"),
+    ("fold_arithmetic", "expected integers", "one_hot",
+     ["2xi32 = 0", "f32 = 1.0e9", "f32 = 1.0", "f32 = 0.0"], "2x2xf32", AXIS),
+    ("fully_connected_as_conv", "not a matrix", "fully_connected",
+     ["*xf32", "f32", "1xf32"], "1x1xf32", PRODUCT),
+    ("fold_product_of_zeros", "in float", "fully_connected",
+     ["1x1xf32 = 0.0", "1x1xf32 = 1.0", "1xf32 = 1.0"], "1x1xi128", PRODUCT),
+    ("one_hot_as_select", "cannot be made of i128", "one_hot",
+     ["2xi128", "i32 = 3", "f32", "f32"], "3x2xf32", AXIS),
     ("drop_idle_op", "axis 7 is out of range", "reverse_v2", ["1xf32", "1xi32 = 7"], "1xf32"),
     ("reverse_as_gather", "too many", "reverse_v2", [f"{VAST}xf32", "1xi32 = 0"], f"{VAST}xf32"),
     ("integer_cumsum", "too many", "cumsum", [f"{VAST}xi32", "i32 = 0"], f"{VAST}xi32"),
@@ -61,3 +76,27 @@ def test_it_is_declined(case):
     lowering, reason, *op = case
     with pytest.raises(Declined, match=reason):
         apply(LOWERINGS[lowering], lone_op(*op))
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        ("tile", ["2xi32 = 1", f"1xi32 = {VAST}"], "2xi32"),
+        ("fill", [f"2xi32 = {VAST}", "i32 = 1"], "2xi32"),
+        ("maximum", ["2xi32", "3xi32 = 1"], "2xi32"),
+        ("unpack", ["0x2xi32 =  "], "2xi32", f"{AXIS}, num = 1 : i32"),
+    ],
+    ids=lambda op: op[0],
+)
+def test_nothing_is_known_of_its_result(op):
+    assert known_entries(lone_op(*op).result) == [None, None]
+
+
+def test_a_concatenation_of_nothing_may_hold_anything():
+    joined = lone_op("concatenation", [], "2xi8", f'{AXIS}, fused_activation_function = "NONE"')
+    assert bounds_of(joined.result) == (-128, 127)
+
+
+def test_dynamic_sizes_do_not_lift_the_limit_on_elements():
+    with pytest.raises(CompileError, match="may have at most"):
+        lone_op("neg", [f"?x{VAST}x{VAST}x{VAST}xf32"], "*xf32")

@@ -45,6 +45,7 @@ def shape(value: Value, rank: int | None = None) -> Shape:
 def integers(value: Value, count: int | None = None) -> list[int]:
     found = integers_of(value)
     if found is None:
+        expect(not value.type.is_float, "expected integers, not floats")
         raise NotKnown
     expect(count in (None, len(found)), f"expected {count} numbers, not {found}")
     return found

@@ -40,7 +40,8 @@ def _arrays(op: Operation, constants: Sequence[Value], elements: Sequence[Type])
     for value, dense in held.items():
         stored = len(dense.data) if dense else 0
         unfolded = (value.type.byte_size or 0) - stored
-        require(op.name in _VIEWS or unfolded <= MAX_FOLD_GROWTH, "a splat is too large to expand")
+        is_viewed = op.name in _VIEWS and value not in op.operands[1:]
+        require(is_viewed or unfolded <= MAX_FOLD_GROWTH, "a splat is too large to expand")
         made -= stored if _serves_only(value, op) else 0
     require(made <= MAX_FOLD_GROWTH, f"the model would grow by over {MAX_FOLD_GROWTH} bytes")
     return [constant_view(value, "operand") for value in constants]
@@ -191,7 +192,8 @@ def fold_product_of_zeros(op: Operation, build: Builder) -> Value:
     rows, weights, bias = op.operands
     zeros = dense_of(rows)
     require(zeros and zeros.is_splat and not any(zeros.data[:4]), "the input is not a constant 0")
-    require(rows.type.element is F32 and len(op.results) == 1, "it does not compute in float")
+    elements = [type.element for type in (rows.type, *op.result_types)]
+    require(elements == [F32, F32], "it does not compute in float")
     require(
         weights.type.quantization or np.isfinite(_stored(weights)).all(), "a weight is not finite"
     )

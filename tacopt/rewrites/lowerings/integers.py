@@ -108,7 +108,9 @@ def narrow_int64(op: Operation, build: Builder) -> list[Value]:
     else:
         require(all(map(_fits, wide)), "an operand may not fit 32 bits")
         require(_fits(op.result), "the result may not fit 32 bits")
-        require(op.name != "tfl.floor_mod" or bounds_of(wide[1]).low > 0, "it may overflow")
+    if op.name == "tfl.floor_mod":
+        require(len(wide) == 2, "its operands differ in type")
+        require(bounds_of(wide[1]).low > 0, "it may overflow")
     narrow = {operand: _low_bits(operand, build) for operand in dict.fromkeys(wide)}
     return _widened(op, [narrow.get(operand, operand) for operand in op.operands], build)
 

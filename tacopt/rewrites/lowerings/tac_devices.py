@@ -145,6 +145,7 @@ def fully_connected_as_conv(op: Operation, build: Builder) -> Value:
     require(_all_f32(value, weights, bias, op.result), "only float32 kernels agree")
     require(is_absent(bias) or bias.type.rank == 1, "the bias is not a vector")
     require(not weights.defined_by("tfl.pseudo_sparse_const"), "sparse weights cannot be reshaped")
+    require(weights.type.rank == 2, "the weights are not a matrix")
     units, depth = static_shape(weights)
     require(0 not in (*static_shape(value), depth), "it is empty")
     image = build.reshape(value, (1, 1, (value.type.size or 0) // depth, depth))
