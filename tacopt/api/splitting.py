@@ -17,6 +17,7 @@ from tacopt.dialects import func, tac
 from tacopt.ir import Operation
 from tacopt.placement.cutting import Cut
 from tacopt.placement.improvement import Version
+from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.placement.parts import find_cuts, hold_on_cpu
 from tacopt.placement.pins import is_held_on_cpu, pinned_device
 from tacopt.placement.planner import place
@@ -82,6 +83,9 @@ class _Splitter:
         entries = [main_function(module), *filter(signatures_of, func.functions(module))]
         hold_on_cpu(module, dict.fromkeys(entries), self._goal)
         self._placement = place(module, self._goal)
+        devices = self._placement.devices
+        copies = copy_before_overwrites(module, self._goal.accelerators, overwriters(job.start))
+        devices.update({copy: devices[op] for copy, op in copies.items() if op in devices})
         self._lowerings = tuple(dict.fromkeys([*simplified, *self._placement.lowerings]))
 
     def write(self, directory: Path, whole: Path) -> SplitReport:

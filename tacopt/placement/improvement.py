@@ -13,6 +13,7 @@ from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.placement.delegation import Outcome, simulate
 from tacopt.placement.estimate import Estimate, estimate
+from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.placement.pins import is_held_on_cpu, pinned_device
 from tacopt.placement.planner import Goal, open_chains, place
 from tacopt.rewrites.simplify import simplify
@@ -103,6 +104,17 @@ def improve(start: Version) -> Version:
 
 
 def _candidates(base: Version) -> Iterator[Version]:
+    spared = overwriters(base.module)
+    for version in _rewritings(base):
+        if overwriters(version.module) <= spared:
+            yield version
+        else:
+            module = version.module.clone()
+            copy_before_overwrites(module, base.goal.accelerators, spared)
+            yield replace(version, module=module)
+
+
+def _rewritings(base: Version) -> Iterator[Version]:
     if simple := base.rewritten(lambda module: simplify(module, is_held_on_cpu)):
         yield simple.planned()
         yield simple
