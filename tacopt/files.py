@@ -22,6 +22,14 @@ def display_name(path: PathLike) -> str:
     return "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
 
 
+def is_standard_output(path: PathLike) -> bool:
+    """Whether what is printed would end up in `path`, as it does for /dev/stdout."""
+    try:
+        return path == STANDARD_STREAM or os.path.samestat(Path(path).stat(), os.fstat(1))
+    except OSError:
+        return False
+
+
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
     """Report an error of the operating system as one about `path`."""

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    piped = arguments.output == files.STANDARD_STREAM
+    piped = files.is_standard_output(arguments.output)
     try:
         with working("Converting"):
             result = convert(

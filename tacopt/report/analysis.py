@@ -9,6 +9,7 @@ from tacopt.ir import Operation, Value
 from tacopt.placement.delegation import is_weight
 from tacopt.placement.estimate import estimate, is_fixed, op_cost
 from tacopt.placement.improvement import Version
+from tacopt.placement.pins import is_held_on_cpu
 from tacopt.placement.planner import explain
 from tacopt.placement.recipes import Lowered, RecipeSearch, connected, neighbours
 from tacopt.report.plan import Blocker, Edge, PlannedOp, Verdict
@@ -17,6 +18,8 @@ from tacopt.targets.measures import arithmetic, likely_bytes
 from tacopt.tflite.operators import tensor_name
 
 _CURABLE = "nothing: tacopt can rewrite this, and will once that gains something"
+_HELD = "nothing: tacopt can rewrite this, but a pin or a filter holds it on the CPU"
+_SLOWER = "nothing: tacopt can rewrite this, but that saves no time; try --objective coverage"
 
 
 def as_text(name: str | None) -> str:
@@ -74,9 +77,10 @@ def blockers(version: Version) -> list[Blocker]:
         return []
     search = RecipeSearch(version.goal.accelerators[0])
     curable = {op for recipe in search.find(list(blocking)) for op in recipe.ops}
-    groups: dict[tuple[str, Rejection, bool], list[Operation]] = {}
+    groups: dict[tuple[str, Rejection, str | None], list[Operation]] = {}
     for op, why in blocking.items():
-        groups.setdefault((op_label(op), why, op in curable), []).append(op)
+        excuse = _why_not_rewritten(op, version) if op in curable else None
+        groups.setdefault((op_label(op), why, excuse), []).append(op)
     on_cpu = (op for op, device in devices.items() if device == tac.CPU)
     stranded = [op for op in on_cpu if op not in blocking or op in curable]
     islands = list(connected(stranded, neighbours))
@@ -92,16 +96,23 @@ def blockers(version: Version) -> list[Blocker]:
             op=label,
             rule=why.rule,
             reason=as_text(why.reason),
-            advice=_CURABLE if is_curable else why.advice,
+            advice=excuse or why.advice,
             fatal=why.fatal,
             count=len(ops),
             tensors=tuple(filter(None, map(first_tensor, ops))),
             stranded=len(stranded) if why.fatal else cut_off_by(ops),
-            attempts=() if is_curable else tuple(search.obstacles(ops[0])),
+            attempts=() if excuse else tuple(search.obstacles(ops[0])),
         )
-        for (label, why, is_curable), ops in groups.items()
+        for (label, why, excuse), ops in groups.items()
     ]
-    return sorted(found, key=lambda b: (b.advice == _CURABLE, not b.fatal, -b.stranded, -b.count))
+    excuses = (_CURABLE, _HELD, _SLOWER)
+    return sorted(found, key=lambda b: (b.advice in excuses, not b.fatal, -b.stranded, -b.count))
+
+
+def _why_not_rewritten(op: Operation, version: Version) -> str:
+    if is_held_on_cpu(op):
+        return _HELD
+    return _SLOWER if version.goal.objective == "latency" else _CURABLE
 
 
 def planned_ops(version: Version, planned: Mapping[Operation, str]) -> Iterator[PlannedOp]:

@@ -184,3 +184,25 @@ def test_the_accelerator_agrees_and_nothing_gets_worse(path, tmp_path):
     assert (real.status, real.cpu_ops) == (plan.after.status, plan.after.cpu_ops)
     assert plan.before.cpu_ops is None or real.cpu_ops <= plan.before.cpu_ops
     assert real.status == "full" or path.parent.name != "blockers"
+
+
+def test_the_report_stays_out_of_a_model_sent_to_dev_stdout(tmp_path):
+    tacopt.convert(EXAMPLE, tmp_path / "out.tflite", verify=False)
+    words = ["tacopt", "convert", EXAMPLE, "--no-verify", "-o", "/dev/stdout"]
+    done = subprocess.run(words, capture_output=True, check=True)
+    assert done.stdout == (tmp_path / "out.tflite").read_bytes()
+    assert b"Converted:" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [({"pins": ["squeeze=CPU"]}, "a pin"), ({"objective": "latency"}, "--objective coverage")],
+)
+def test_a_plan_says_why_it_leaves_an_op_that_it_could_rewrite(save, options, advice):
+    model = save("""
+    func.func @main(%x: tensor<1x4xf32>) -> tensor<4xf32> {
+      %0 = "tfl.squeeze"(%x) {squeeze_dims = [0]} : (tensor<1x4xf32>) -> tensor<4xf32>
+      return %0 : tensor<4xf32>
+    }""")
+    (blocker,) = tacopt.plan(model, **options).blockers
+    assert advice in blocker.advice
