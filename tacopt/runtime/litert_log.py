@@ -12,6 +12,7 @@ _PARTITION = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _UNKNOWN_OP = re.compile(r"unresolved custom op: (.*?)\.(?:\s|$)")
+_INVALID_WORK = re.compile(r"Validation error: .*")
 _SOURCE_PLACE = re.compile(r"└|ERROR:|\[\S+:\d+\]|\S+\.(?:cc|h):\d+")
 _ERROR_LINE = re.compile(r"^(?:ERROR: |E\d{4} [^\]]*\] )(?!Following operations)(.*)", re.MULTILINE)
 
@@ -34,6 +35,12 @@ def ops_left_on_cpu(log: str) -> tuple[int, tuple[str, ...]]:
     partitions = list(_PARTITION.finditer(log))
     reasons = {line.strip() for found in partitions for line in found["reasons"].splitlines()}
     return sum(int(found["count"]) for found in partitions), tuple(sorted(reasons - {""}))
+
+
+def invalid_gpu_work(log: str) -> str | None:
+    """The driver's complaint if it threw work away. LiteRT then reports success all the same."""
+    found = _INVALID_WORK.search(log)
+    return found and f"the GPU did not run the model ({found[0].strip()})"
 
 
 def explain(error: ChildError) -> str:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from tacopt.errors import TacoptError
 from tacopt.files import PathLike
-from tacopt.runtime.child import Child, ChildError
+from tacopt.runtime.child import Child, ChildError, Failure
 from tacopt.runtime.interface import DEFAULT_KEY, Entry, Interface, read_interface
-from tacopt.runtime.litert_log import STATIC_ONLY, require_gpu
+from tacopt.runtime.litert_log import STATIC_ONLY, invalid_gpu_work, require_gpu
 from tacopt.runtime.model_file import op_names, opened
 
 Array = NDArray[Any]
@@ -156,7 +156,10 @@ class ChildRunner:
         self.log = child.log
 
     def run(self, key: str, inputs: Arrays) -> Arrays:
-        return self._child.call(_run, key, dict(inputs))
+        outputs = self._child.call(_run, key, dict(inputs))
+        if complaint := invalid_gpu_work(self._child.log):
+            raise ChildError(Failure.RAISED, complaint, self._child.log)
+        return outputs
 
 
 _loaded: list[Runner] = []

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 from support.needs import needs_gpu
+from support.probes import mlir_of
 
 from tacopt.runtime.delegation import delegate
 from tacopt.runtime.litert_log import NoGpuError
@@ -73,6 +74,16 @@ def test_a_refusal_is_a_difference_only_if_the_original_is_taken(unary, save):
     refused = save(DYNAMIC)
     assert verify(unary("abs"), refused, on="GPU").verdict == "different"
     assert verify(refused, refused, on="GPU").verdict == "not verified"
+
+
+@needs_gpu
+def test_work_that_the_driver_throws_away_is_a_failure(save):
+    """LiteRT reports success, and the zeros that it leaves are nearly right for this product."""
+    valid = "reshape qi8[17] {[1,17]} -> qi8[1,17] ; mul $0 qi8[1,1] -> qi8[1,17]"
+    invalid = save(mlir_of("mul qi8[17] qi8[1,1] -> qi8[1,17]"))
+    result = verify(save(mlir_of(valid)), invalid, on="GPU")
+    assert result.verdict == "different"
+    assert "Validation error" in result.reason
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides the GPU from the Vulkan loader")

@@ -6,7 +6,8 @@
 a float16 constant that is widened (`=w[3]`), an int32 constant (`{1}`, `{[0,1]}`, or `i64{1}`),
 an earlier result (`$0`), an earlier input (`%0`), or absent (`none`). `qi8` is quantized, and
 `pi8` is so along its first axis. `~-9:9` after a type gives the range of its values. Results that
-nothing uses are outputs, as are those that end in `!`. Attributes that are left out are plain.
+nothing uses are outputs, as are those that end in `!`, but not those that end in `_`. Attributes
+that are left out are plain.
 """
 
 import json
@@ -16,10 +17,10 @@ import numpy as np
 
 from tacopt.dialects import OPS
 from tacopt.runtime.child import ChildError
-from tacopt.runtime.litert_log import ops_left_on_cpu, require_gpu
+from tacopt.runtime.litert_log import invalid_gpu_work, ops_left_on_cpu, require_gpu
 from tacopt.runtime.runner import CpuRunner, GpuRunner
 
-_TENSOR = re.compile(r"(=?)(\w+)\[([\d,?]*)\](?:~(-?\d+):(-?\d+))?!?")
+_TENSOR = re.compile(r"(=?)(\w+)\[([\d,?]*)\](?:~(-?\d+):(-?\d+))?[!_]?")
 _SPELLINGS = {"bool": "i1", "u8": "ui8", "u16": "ui16", "u32": "ui32", "complex": "complex<f32>"}
 _SPELLINGS |= {
     "w": "f32",
@@ -55,7 +56,8 @@ class _Function:
         values = [self._operand(word) for word in operands]
         made = self._emit(name, values, types, _attributes(name, given, types))
         self.results += made
-        self.outputs |= {value: word.endswith("!") for value, word in zip(made, words)}
+        kept = [(value, word) for value, word in zip(made, words) if not word.endswith("_")]
+        self.outputs |= {value: word.endswith("!") for value, word in kept}
 
     def _emit(self, name, operands, types, attributes=""):
         names = [f"%v{len(self.lines)}_{at}" for at in range(len(types))]
@@ -95,6 +97,7 @@ class _Function:
         if element == "w":
             return self._emit("dequantize", [self._constant("f16", values)], [type])[0]
         literal = json.dumps(np.asarray(values, bool if element == "bool" else None).tolist())
+        literal = literal.replace("-Infinity", "0xFF800000").replace("Infinity", "0x7F800000")
         if "quant" not in type:
             return self._emit("pseudo_const", [], [type], f"value = dense<{literal}> : {type}")[0]
         value = f"dense<{literal}> : {_type(f'i{element[2:]}[{shape}]')}"
@@ -162,9 +165,11 @@ def ask_gpu(probe, path, child):
     if left := ops_left_on_cpu(child.log)[0]:
         return str(left)
     try:
-        return "full" if child.call(_matches_cpu, path, _function(probe).ranges) else "wrong"
+        matches = child.call(_matches_cpu, path, _function(probe).ranges)
     except ChildError:
         return "wrong"
+    # A shader that never ran can leave outputs that happen to be close enough.
+    return "full" if matches and not invalid_gpu_work(child.log) else "wrong"
 
 
 _runners = {}
