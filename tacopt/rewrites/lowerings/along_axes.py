@@ -4,7 +4,7 @@ from tacopt.dialects.shapes.rules import normal_axis, product
 from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.rewrites.builder import Builder, inherent_attributes
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.movements import require_movable, transposed
+from tacopt.rewrites.movements import require_movable, sliced, transposed
 from tacopt.rewrites.operands import constant_axis, constant_integers, shape_of
 from tacopt.rewrites.regrouping import Grouping, around, changed, grouped, result_shape
 
@@ -52,6 +52,18 @@ def unpack_as_split(op: Operation, build: Builder) -> list[Value]:
     grouping = around(shape_of(value), [axis])
     operands = build.integers(grouping.place(axis)), grouping.of(value, build)
     return _restored(op, build.ops("tfl.split", operands, [None] * count, num_splits=count), build)
+
+
+@lowering("tfl.unpack", Exactness.BITWISE)
+def unpack_as_slices(op: Operation, build: Builder) -> list[Value]:
+    """unpack(x, axis) = reshape(slice(x)) for each result, where some are unused"""
+    (value,) = op.operands
+    require(not all(result.uses for result in op.results), "every result is used")
+    require_movable(value)
+    axis = normal_axis(op.get("axis"), len(shape_of(value)))
+    require(shape_of(value)[axis] == len(op.results), "the axis is dynamic")
+    parts = [sliced(value, {axis: range(at, at + 1)}, build) for at in range(len(op.results))]
+    return _restored(op, parts, build)
 
 
 @lowering("tfl.softmax tfl.log_softmax tfl.l2_normalization", Exactness.BITWISE)

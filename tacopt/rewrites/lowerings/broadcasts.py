@@ -6,7 +6,7 @@ import numpy as np
 
 from tacopt.dialects import OPS
 from tacopt.dialects.shapes.rules import broadcast, product, replaced
-from tacopt.ir import DYNAMIC, Operation, Shape, Value
+from tacopt.ir import DYNAMIC, I32, Operation, Shape, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
@@ -151,3 +151,16 @@ def tile_as_gather(op: Operation, build: Builder) -> Value:
             require_listable(shape[axis])
             value = picked(value, axis, [*range(shape[axis] // count)] * count, build)
     return value
+
+
+@lowering(_BROADCASTING, Exactness.BITWISE)
+def repeat_integer_constant(op: Operation, build: Builder) -> Value:
+    """f(x, c) = f(x, c repeated along the shortest axis of x), for a single int32 c"""
+    shape = result_shape(op)
+    singles = [x for x in op.operands if weights_of(x) and x.type.size == 1]
+    require(len(singles) == 1 and singles[0].type.element is I32, "it has no single int32 constant")
+    axes = [axis for axis, size in enumerate(shape) if size > 1]
+    require(axes, "there is no axis to repeat it along")
+    axis = min(reversed(axes), key=shape.__getitem__)
+    repeated = _stretched(singles[0], replaced((1,) * len(shape), axis, shape[axis]), build)
+    return build.again(op, *(repeated if x in singles else x for x in op.operands), like=op.result)

@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from tacopt.dialects import dense_of, is_constant, setting
-from tacopt.dialects.shapes.rules import product
+from tacopt.dialects.shapes.rules import normal_axis, product
 from tacopt.ir import DYNAMIC, F16, F32, I32, Operation, QuantizedType, Shape, Value
+from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import require_listable
@@ -79,7 +80,7 @@ def gather_with_flat_indices(op: Operation, build: Builder) -> Value:
     require(_batch_dims(op) == 0, "it has batch dimensions")
     is_flat = indices.type.rank == 1 and indices.type.element is I32
     require(not is_flat or len(shape) > 4, "the indices are already a vector of int32")
-    axis = op.get("axis") % len(shape)
+    axis = normal_axis(op.get("axis"), len(shape))
     flat = _indices(indices, (product(shape_of(indices)),), shape[axis : axis + 1], build)
     return _pick(table, shape, axis, flat, build)
 
@@ -89,7 +90,7 @@ def gather_without_batches(op: Operation, build: Builder) -> Value:
     """gather(x, i, batch_dims) = gather(rows of x, i + the first row of each batch)"""
     table, indices = op.operands
     shape, batch = _table_shape(table), _batch_dims(op)
-    axis = op.get("axis") % len(static_shape(table))
+    axis = normal_axis(op.get("axis"), len(static_shape(table)))
     require(0 < batch <= axis, "it has no batch dimensions")
     require(static_shape(indices)[:batch] == shape[:batch], "the batch dimensions differ")
     batches, outer, size = math.prod(shape[:batch]), math.prod(shape[batch:axis]), shape[axis]
@@ -141,6 +142,20 @@ def gather_before_dequantize(op: Operation, build: Builder) -> Value:
     # Accelerators take a dequantize from float16 to be of a constant.
     widen = "tfl.cast" if stored.type.element is F16 else "tfl.dequantize"
     return build.op(widen, slices, like=op.result)
+
+
+@lowering("tfl.dequantize", Exactness.ROUNDING)
+def small_table_as_float(op: Operation, build: Builder) -> Value:
+    """dequantize(constant) = its values in float32, for a small table of rank 2 or 3"""
+    (table,) = op.operands
+    quantization, shape = table.type.quantization, static_shape(table)
+    require(quantization and quantization.blocks is None, "it has no scale by tensor or by axis")
+    assert quantization is not None
+    require(len(shape) in (2, 3) and op.result.type.element is F32, "it is not a float32 table")
+    require(4 * math.prod(shape) <= MAX_FOLD_GROWTH, "the table would grow too large")
+    along = [-1 if axis == quantization.axis else 1 for axis in range(len(shape))]
+    steps = constant_array(table, "table") - np.reshape(quantization.zero_points, along)
+    return build.constant(steps * np.reshape(quantization.scales, along), F32)
 
 
 @lowering("tfl.embedding_lookup", Exactness.ROUNDING)

@@ -6,12 +6,12 @@ import numpy as np
 
 from tacopt.dialects.kinds import MIRROR_MODE
 from tacopt.dialects.shapes.rules import replaced
-from tacopt.ir import I32, Operation, Value
+from tacopt.ir import F32, I32, Operation, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder, inherent_attributes
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import padded, picked, require_listable
-from tacopt.rewrites.operands import constant_integers, shape_of, static_shape
+from tacopt.rewrites.operands import constant_array, constant_integers, shape_of, static_shape
 from tacopt.rewrites.regrouping import changed
 
 
@@ -42,15 +42,34 @@ def mirror_pad_as_gather(op: Operation, build: Builder) -> Value:
     return value
 
 
-@lowering("tfl.pad", Exactness.BITWISE)
-def integer_pad_as_concatenation(op: Operation, build: Builder) -> Value:
-    """pad(x) = concatenation(zeros, x, zeros) along each padded axis, for int32"""
-    value, amounts = op.operands
-    require(value.type.element is I32, "it is not int32")
-    require(math.prod(static_shape(op.result)) * 4 <= MAX_FOLD_GROWTH, "the zeros are too many")
+def _bordered(op: Operation, filler: float, build: Builder) -> Value:
+    """The padded tensor, made by joining constants to it."""
+    value, amounts, *_ = op.operands
+    element = value.type.element
+    size = math.prod(static_shape(op.result)) - math.prod(static_shape(value))
+    require(size * 4 <= MAX_FOLD_GROWTH, "the borders would be too large")
     for axis, edges in enumerate(paddings_of(amounts)):
         shapes = (replaced(static_shape(value), axis, edge) for edge in edges)
-        before, after = ([build.constant(np.zeros(s), I32)] if s[axis] else [] for s in shapes)
+        before, after = (
+            [build.constant(np.full(shape, filler), element)] if shape[axis] else []
+            for shape in shapes
+        )
         if before or after:
             value = build.op("tfl.concatenation", *before, value, *after, axis=axis)
     return value
+
+
+@lowering("tfl.pad", Exactness.BITWISE)
+def integer_pad_as_concatenation(op: Operation, build: Builder) -> Value:
+    """pad(x) = concatenation(zeros, x, zeros) along each padded axis, for int32"""
+    require(op.result.type.element is I32, "it is not int32")
+    return _bordered(op, 0, build)
+
+
+@lowering("tfl.padv2", Exactness.BITWISE)
+def infinite_pad_as_concatenation(op: Operation, build: Builder) -> Value:
+    """pad(x, c) = concatenation(c, x, c) along each padded axis, for an infinite c"""
+    require(op.result.type.element is F32, "it is not float32")
+    filler = constant_array(op.operands[2], "value")
+    require(filler.size == 1 and np.isinf(filler).all(), "the value is not one infinity")
+    return _bordered(op, filler.item(), build)

@@ -3,11 +3,13 @@
 import numpy as np
 
 from tacopt.dialects.shapes.rules import product
-from tacopt.ir import I32, I64, Operation, Value
+from tacopt.ir import F32, I32, I64, Operation, Value
+from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.lowerings.composites import as_float
-from tacopt.rewrites.operands import constant_axis, shape_of
+from tacopt.rewrites.movements import require_listable
+from tacopt.rewrites.operands import constant_axis, constant_integers, shape_of, static_shape
 
 #: GPUs hold the last axis in vectors of this length, and let the zeros that fill one up compete.
 _LANES = 4
@@ -27,6 +29,7 @@ def _arg_max(values: Value, build: Builder) -> Value:
     *outer, size = shape_of(values)
     if _has_spare_lanes(values, axis) and size > _MOST_IN_ORDER:
         # Copies of the first element come after it, and so never win.
+        require_listable(size)
         order = np.pad(np.arange(size), (0, -size % _LANES))
         values = build.op("tfl.gather", values, build.integers(order), axis=axis)
     elif _has_spare_lanes(values, axis):
@@ -56,3 +59,20 @@ def arg_min_as_arg_max(op: Operation, build: Builder) -> Value:
     if values.type.element is not I32:
         values = build.op("tfl.cast", values, element=I32)
     return _arg_max(build.op("tfl.sub", build.integers(-1), values), build)
+
+
+@lowering("tfl.topk_v2", Exactness.BITWISE)
+def pad_top_k(op: Operation, build: Builder) -> list[Value]:
+    """topk(x) = topk(x padded with NaN to a multiple of 4 elements)"""
+    values, count = op.operands
+    shape = static_shape(values)
+    require(values.type.element is F32, "it is not float32")
+    require(shape and 0 not in shape, "the tensor is empty")
+    require(shape[-1] % _LANES, "it has that form")
+    require(max(constant_integers(count, "count"), default=0) <= shape[-1], "it wants too many")
+    spare = (*shape[:-1], -shape[-1] % _LANES)
+    require(4 * product(spare) <= MAX_FOLD_GROWTH, "the padding would be too large")
+    # The kernel ranks NaN below -inf, and the first of equals highest: padding is never chosen.
+    padding = build.constant(np.full(spare, np.nan), F32)
+    padded = build.op("tfl.concatenation", values, padding, axis=len(shape) - 1)
+    return build.ops(op.name, [padded, count], op.results)
