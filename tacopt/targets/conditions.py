@@ -12,7 +12,7 @@ from tacopt.dialects.kinds import case_of
 from tacopt.ir import Attribute, Operation
 from tacopt.registry import Registry
 from tacopt.targets.shape_relations import shapes
-from tacopt.targets.tensors import TensorPattern, is_fixed
+from tacopt.targets.tensors import TensorPattern, is_fixed, role_of
 from tacopt.tflite.versions import op_version
 
 Condition = Callable[[Operation, Any], str | None]
@@ -40,10 +40,9 @@ def max_rank(op: Operation, most: int) -> str | None:
 
 def constant_operands(op: Operation, positions: tuple[int, ...]) -> str | None:
     """The operands at these positions are constant, or absent."""
-    names = spec_of(op).operands
     for position, operand in enumerate(op.operands):
         if position in positions and not is_fixed(operand) and not is_absent(operand):
-            return f"its {names[position] if names else f'operand {position}'} is not constant"
+            return f"{role_of(op, operand)} is not constant"
     return None
 
 
@@ -92,6 +91,12 @@ def distinct_operands(op: Operation, applies: bool) -> str | None:
     return "it takes one tensor twice" if applies and len(set(computed)) < len(computed) else None
 
 
+def results_used(op: Operation, applies: bool) -> str | None:
+    """Each of its results is read by an op, or is an output."""
+    is_idle = any(not result.users for result in op.results)
+    return "one of its results is unused" if applies and is_idle else None
+
+
 def outputs_unread_by(op: Operation, names: tuple[str, ...]) -> str | None:
     """No result is both an output and the input of one of these ops with a constant operand."""
     for result in op.results:
@@ -113,6 +118,7 @@ _BUILT_IN: list[Condition] = [
     no_tensor,
     some_tensor,
     distinct_operands,
+    results_used,
     outputs_unread_by,
     within,
     shapes,

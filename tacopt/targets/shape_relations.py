@@ -23,7 +23,12 @@ Relation = Literal[
     "slice_in_bounds",
     "one_row_per_batch",
     "reversed_channels_aligned",
+    "searched_channels_aligned",
+    "last_axis_aligned",
+    "four_channels_or_more",
+    "pointwise_filter",
     "whole_strides",
+    "even_overlap",
 ]
 
 
@@ -85,15 +90,28 @@ def _slice_in_bounds(op: Operation, operands: list[Shape], result: Shape) -> boo
     return len(begins) >= len(operands[0]) and (not is_known or tuple(sizes) == result)
 
 
-def _reversed_channels_aligned(op: Operation, operands: list[Shape], result: Shape) -> bool:
+def _is_along_channels(op: Operation, input: Shape) -> bool:
     axes = integers_of(op.operands[1]) or ()
-    has_channels = len(result) > 1 and (-1 in axes or len(result) - 1 in axes)
-    return not has_channels or result[-1] < 4 or result[-1] % 4 == 0
+    return len(input) > 1 and (-1 in axes or len(input) - 1 in axes)
+
+
+def _reversed_channels_aligned(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    return not _is_along_channels(op, result) or result[-1] < 4 or result[-1] % 4 == 0
+
+
+def _searched_channels_aligned(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    return not _is_along_channels(op, operands[0]) or operands[0][-1] % 4 == 0
 
 
 def _whole_strides(op: Operation, operands: list[Shape], result: Shape) -> bool:
     _, height, width, _ = operands[2]
     return result[1:3] == (height * op.get("stride_h"), width * op.get("stride_w"))
+
+
+def _even_overlap(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    """Wherever a stride above 1 leaves no gaps, both it and the filter's size are even."""
+    axes = zip((op.get("stride_h"), op.get("stride_w")), operands[1][1:3])
+    return all(stride % 2 == taps % 2 == 0 for stride, taps in axes if 1 < stride <= taps)
 
 
 _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
@@ -111,5 +129,10 @@ _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
     "slice_in_bounds": _slice_in_bounds,
     "one_row_per_batch": lambda op, ins, out: all(size == 1 for size in ins[0][1:-1]),
     "reversed_channels_aligned": _reversed_channels_aligned,
+    "searched_channels_aligned": _searched_channels_aligned,
+    "last_axis_aligned": lambda op, ins, out: ins[0][-1] % 4 == 0,
+    "four_channels_or_more": lambda op, ins, out: ins[0][-1] >= 4,
+    "pointwise_filter": lambda op, ins, out: ins[1][1:3] == (1, 1),
     "whole_strides": _whole_strides,
+    "even_overlap": _even_overlap,
 }

@@ -1,16 +1,27 @@
 """What a runtime knows about a tensor before the model runs."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
-from tacopt.dialects import integers_of, is_absent, is_constant, is_state, spec_of
+from tacopt.dialects import dense_of, integers_of, is_absent, is_constant, is_state, spec_of
 from tacopt.ir import F16, IntegerType, Operation, Type, Value
+from tacopt.ir.floats import round_to_f32
 
 #: `widened` is a dequantized float16 constant, and `early` is worked out as the model is loaded.
 Source = Literal["absent", "state", "constant", "widened", "early", "computed"]
+
+_SOURCES_IN_WORDS: dict[Source, str] = {
+    "absent": "absent",
+    "state": "a variable tensor",
+    "constant": "constant",
+    "widened": "a float16 constant",
+    "early": "computed as the model is loaded",
+    "computed": "computed at run time",
+}
 
 _MEASURING = frozenset(["tfl.shape", "tfl.rank"])
 #: The ops whose CPU kernels run as the model is loaded, if their operands are known by then.
@@ -75,6 +86,14 @@ def type_name(type: Type) -> str:
     return str(element).removeprefix("!tf_type.").partition("<")[0]
 
 
+def role_of(op: Operation, value: Value) -> str:
+    """A tensor of `op` as a sentence's subject, which is singular even if it is `indices`."""
+    if value.op is op:
+        return "its result"
+    names = dict(zip(op.operands, spec_of(op).operands or ()))
+    return f"its '{names[value]}' operand" if value in names else "one of its operands"
+
+
 class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
     """Describes a tensor of an op. It must fit every key that is given, and any item of a list."""
 
@@ -95,6 +114,10 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
     static: bool | None = None
     #: It is an integer constant with an element below this.
     holds_below: int | None = None
+    #: Whether it is an integer constant with an element that float32 cannot hold.
+    beyond_float32: bool | None = None
+    #: Whether it is a float constant with an infinity or a NaN.
+    holds_non_finite: bool | None = None
 
     def find(self, op: Operation) -> Value | None:
         for value in self._candidates(op):
@@ -103,13 +126,14 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
         return None
 
     def describe(self, op: Operation, value: Value) -> str:
-        names = dict(zip(op.operands, spec_of(op).operands or ()))
-        role = names.get(value, "result" if value.op is op else "operand")
+        role, rank = role_of(op, value), value.type.rank
         if self.type or self.except_type:
-            return f"its {role} has type {type_name(value.type)}"
+            return f"{role} has type {type_name(value.type)}"
         if self.rank or self.except_rank:
-            return f"its {role} has rank {value.type.rank}"
-        return f"its {role} is {source_of(value) if self.source else value.type}"
+            return f"{role} has {'an unknown rank' if rank is None else f'rank {rank}'}"
+        if self.source:
+            return f"{role} is {_SOURCES_IN_WORDS[source_of(value)]}"
+        return f"{role} has type {value.type}"
 
     def _candidates(self, op: Operation) -> Sequence[Value]:
         if isinstance(self.at, tuple):
@@ -134,8 +158,20 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
     def _fits_value(self, value: Value) -> bool:
         if self.source and source_of(value) not in self.source:
             return False
+        asked = (self.beyond_float32, _is_beyond_float32), (self.holds_non_finite, _is_non_finite)
+        if any(wanted is not None and wanted != test(value) for wanted, test in asked):
+            return False
         limit = self.holds_below
         return limit is None or any(each < limit for each in integers_of(value) or ())
+
+
+def _is_beyond_float32(value: Value) -> bool:
+    return any(round_to_f32(float(each)) != each for each in integers_of(value) or ())
+
+
+def _is_non_finite(value: Value) -> bool:
+    dense = dense_of(value) if value.type.is_float else None
+    return dense is not None and not all(map(math.isfinite, dense.array().flat))
 
 
 def is_batched(shape: Sequence[int]) -> bool:
