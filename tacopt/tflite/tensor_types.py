@@ -108,6 +108,8 @@ def _read_quantization(
         raise ModelError(f"it has {len(scales)} scales and {len(zero_points)} zero points")
     if not math.isfinite(sum(scales)):
         raise ModelError("its scale is not a finite number")
+    if min(scales) < 0:
+        raise ModelError("its scale is negative")
     storage = Storage.of(stored.width, signed=stored.signedness != "u")
     if narrow and stored.width == 8:
         storage = storage.limited_to((storage.range[0] + 1, storage.range[1]))

@@ -72,6 +72,7 @@ def refusal(data):
         ("subgraphs.0.tensors.1.type", 5, "does not hold the 2 strings"),
         ("subgraphs.0.tensors.1.type", 99, "unknown tensor type 99"),
         ("subgraphs.0.tensors.1.quantization.scale", [1, 2, 3], "3 scales and 2 zero points"),
+        ("subgraphs.0.tensors.1.quantization.scale", [1, -2], "scale is negative"),
         ("subgraphs.0.tensors.2.shape", [-7], "negative size"),
         ("subgraphs.0.tensors.2.shape", [1] * 99, "rank, 99"),
         ("subgraphs.0.tensors.2.shape", [2**30] * 3, "too many elements"),
