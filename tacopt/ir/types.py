@@ -46,10 +46,14 @@ class Type(Interned):
         return None if self.size is None else (self.size * self.bits + 7) // 8
 
     @cached_property
+    def span(self) -> int:
+        """The product of the positive sizes. Walking even an empty array may take so many steps."""
+        return math.prod(max(size, 1) for size in self.shape or ())
+
+    @cached_property
     def has_numpy_shape(self) -> bool:
         """Whether NumPy can view and iterate over such an array, even an empty one, of any type."""
-        shape = self.shape or ()
-        return len(shape) <= 32 and math.prod(max(size, 1) for size in shape) < 2**59
+        return (self.rank or 0) <= 32 and self.span < 2**59
 
     @property
     def is_static(self) -> bool:

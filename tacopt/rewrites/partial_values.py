@@ -25,7 +25,7 @@ class Partial(NamedTuple):
 
 def is_shape_like(value: Value) -> bool:
     type = value.type
-    is_small = type.size is not None and type.size <= 2 * MAX_RANK and type.has_numpy_shape
+    is_small = type.is_static and type.span <= 2 * MAX_RANK and type.has_numpy_shape
     return is_small and type.is_integer and type.bits in (1, 32, 64)
 
 

@@ -63,6 +63,14 @@ CASES = [
      ["1x1xf32 = 0.0", "1x1xf32 = 1.0", "1xf32 = 1.0"], "1x1xi128", PRODUCT),
     ("one_hot_as_select", "cannot be made of i128", "one_hot",
      ["2xi128", "i32 = 3", "f32", "f32"], "3x2xf32", AXIS),
+    ("fold_movement", "too large", "fill", [f"{VAST}x0xi32 =  ", "f32 = 1.0"], "f32"),
+    ("pack_as_concatenation", "out of range", "pack", ["*xf32"], "f32",
+     f"{AXIS}, values_count = 1 : i32"),
+    ("gather_with_flat_indices", "out of range", "gather", ["f32", "*xi32"], "f32", AXIS),
+    ("matmul_with_equal_batches", "rank is not known", "batch_matmul", ["*xf32", "f32"], "f32"),
+    ("matmul_swapped", "no matrices", "batch_matmul", ["*xf32 = 1.0 : f32", "f32"], "f32"),
+    ("fully_connected_then_bias", "not a matrix", "fully_connected",
+     ["*xf32", "f32", "1xf32"], "1x1xf32", PRODUCT),
     ("drop_idle_op", "axis 7 is out of range", "reverse_v2", ["1xf32", "1xi32 = 7"], "1xf32"),
     ("reverse_as_gather", "too many", "reverse_v2", [f"{VAST}xf32", "1xi32 = 0"], f"{VAST}xf32"),
     ("integer_cumsum", "too many", "cumsum", [f"{VAST}xi32", "i32 = 0"], f"{VAST}xi32"),
@@ -100,3 +108,17 @@ def test_a_concatenation_of_nothing_may_hold_anything():
 def test_dynamic_sizes_do_not_lift_the_limit_on_elements():
     with pytest.raises(CompileError, match="may have at most"):
         lone_op("neg", [f"?x{VAST}x{VAST}x{VAST}xf32"], "*xf32")
+
+
+def test_a_slice_of_a_malformed_concatenation():
+    module = verified(f"""func.func @main(%x: tensor<f32>) {{
+      %one = arith.constant dense<1> : tensor<1xi32>
+      %0 = "tfl.concatenation"(%x, %x) {{{AXIS}, fused_activation_function = "NONE"}}
+        : (tensor<f32>, tensor<f32>) -> tensor<2xf32>
+      %1 = "tfl.slice"(%0, %one, %one) : (tensor<2xf32>, tensor<1xi32>, tensor<1xi32>)
+        -> tensor<1xf32>
+      return
+    }}""")
+    (cut,) = (op for op in module.walk() if op.name == "tfl.slice")
+    with pytest.raises(Declined, match="out of range"):
+        apply(LOWERINGS["slice_of_parts"], cut)

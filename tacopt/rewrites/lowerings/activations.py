@@ -42,6 +42,7 @@ def _is_padded_unevenly(op: Operation) -> bool:
 def _cropped(op: Operation, build: Builder, activation: str) -> Value:
     """A transposed convolution with SAME padding, as part of one with none."""
     sizes, weights, image, bias = op.operands
+    require(sizes.type.shape == (4,), "the output shape is not that of an image")
     batch, *wanted, depth = constant_integers(sizes, "output shape")
     strides = op.get("stride_h"), op.get("stride_w")
     axes = zip(wanted, static_shape(image)[1:3], strides, static_shape(weights)[1:3])

@@ -39,7 +39,7 @@ def _arrays(op: Operation, constants: Sequence[Value], elements: Sequence[Type])
         made += result.type.with_element(element).byte_size or 0
     for value, dense in held.items():
         stored = len(dense.data) if dense else 0
-        unfolded = (value.type.byte_size or 0) - stored
+        unfolded = value.type.span * value.type.bits // 8 - stored
         is_viewed = op.name in _VIEWS and value not in op.operands[1:]
         require(is_viewed or unfolded <= MAX_FOLD_GROWTH, "a splat is too large to expand")
         made -= stored if _serves_only(value, op) else 0

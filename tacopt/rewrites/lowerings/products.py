@@ -22,6 +22,7 @@ def _is_fixed(value: Value) -> bool:
 def _layer_operands(op: Operation) -> tuple[Value, Value, Value]:
     require(len(op.results) == 1 and op.get("weights_format") == "DEFAULT", "weights are shuffled")
     value, weights, bias = op.operands
+    require(weights.type.rank in (None, 2), "the weights are not a matrix")
     return value, weights, bias
 
 
@@ -32,6 +33,7 @@ def _as_rows(value: Value, weights: Value, build: Builder) -> Value:
 
 
 def _transposed(matrices: Value, build: Builder) -> Value:
+    require(len(shape_of(matrices)) >= 2, "an operand holds no matrices")
     *batch, rows, columns = range(len(shape_of(matrices)))
     return build.op("tfl.transpose", matrices, build.integers([*batch, columns, rows]))
 
@@ -111,8 +113,8 @@ def _repeated(matrices: Value, own: Shape, batch: Shape, build: Builder) -> Valu
 def matmul_with_equal_batches(op: Operation, build: Builder) -> Value:
     """batch_matmul(x, y) = reshape(batch_matmul(x, y at rank 4, repeated to one batch size))"""
     left, right = op.operands
-    *batch, _, _ = result = static_shape(op.result)
     require(0 not in static_shape(left) + static_shape(right), "an operand is empty")
+    *batch, _, _ = result = static_shape(op.result)
     is_plain = shape_of(left)[:-2] == shape_of(right)[:-2] and len(result) <= 4
     require(not is_plain, "the batches are already equal")
     _require_alike(left, right)

@@ -5,6 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from tacopt.dialects import is_absent
+from tacopt.dialects.shapes.rules import normal_axis
 from tacopt.ir import DYNAMIC, F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
@@ -29,7 +30,7 @@ def pack_as_concatenation(op: Operation, build: Builder) -> Value:
     require(packed.count(DYNAMIC) <= 1, "more than one dimension is dynamic")
     require(all(x.type.element is op.result.type.element for x in op.operands), "scales differ")
     _require_plain_numbers(op.result)
-    axis, parts = op.get("axis") % len(packed), op.operands
+    axis, parts = normal_axis(op.get("axis"), len(packed)), op.operands
     if axis == len(shape_of(parts[0])):  # The operands have no such axis to be joined along.
         parts = [build.reshape(part, (*packed[:-1], 1)) for part in parts]
     return build.reshape(build.op("tfl.concatenation", *parts, axis=axis), packed)

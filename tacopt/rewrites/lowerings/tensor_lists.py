@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tacopt.dialects import dense_of
+from tacopt.dialects.shapes import check_shapes
 from tacopt.ir import Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.evaluation import holds_numbers
@@ -51,6 +52,9 @@ def slice_of_parts(op: Operation, build: Builder) -> Value:
     constant_integers(op.operands[2], "size")
     cut = {at for at, size in enumerate(static_shape(whole.result)) if size != shape[at]}
     require(cut <= {axis}, "it cuts across the parts")
+    for part in whole.operands:
+        static_shape(part)
+    check_shapes(whole)
     parts, offset = [], -begins[axis]
     for part in whole.operands:
         size = static_shape(part)[axis]
