@@ -4,7 +4,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tacopt.dialects import dense_of, integers_of
+from tacopt.dialects import dense_of, integers_of, is_absent
+from tacopt.dialects.shapes import check_shapes
 from tacopt.ir import DYNAMIC, Operation, Shape, Value, numpy_dtype
 from tacopt.limits import MAX_REWRITTEN_SPLAT
 from tacopt.rewrites.lowering import Declined, require
@@ -21,6 +22,13 @@ def static_shape(value: Value) -> Shape:
     shape = shape_of(value)
     require(DYNAMIC not in shape, "a dimension is dynamic")
     return shape
+
+
+def require_sound(op: Operation) -> None:
+    """Decline unless the shapes of `op` make sense. The driver checks only the root's."""
+    ranks = [operand.type.rank for operand in op.operands if not is_absent(operand)]
+    require(None not in ranks, "the rank is not known")
+    check_shapes(op)
 
 
 def constant_integers(value: Value, what: str) -> list[int]:
@@ -52,6 +60,9 @@ def constant_view(value: Value, what: str) -> NDArray[Any]:
         raise Declined(f"the {what} must be constant")
     array = dense.array()
     quantization = value.type.quantization
+    if quantization and quantization.axis is not None and len(quantization.scales) > 1:
+        sizes = array.shape[quantization.axis :][:1]
+        require(sizes == (len(quantization.scales),), "its scales do not fit its shape")
     if quantization and not quantization.storage.signed:
         # The attribute's own integers are signless, and so read as signed.
         unsigned: NDArray[Any] = array.view(numpy_dtype(quantization))

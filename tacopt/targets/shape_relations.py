@@ -38,7 +38,7 @@ def shapes(op: Operation, relation: Relation) -> str | None:
     try:
         if _RELATIONS[relation](op, operands, likely_shape(op.results[0])):
             return None
-    except (IndexError, ValueError):
+    except (IndexError, OverflowError, TypeError, ValueError):
         return None  # An unranked tensor hides the answer, or the op is not of the relation's kind.
     return f"its shapes break {relation}: {', '.join(str(list(shape)) for shape in operands)}"
 

@@ -1,6 +1,5 @@
 """What a runtime knows about a tensor before the model runs."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Literal
@@ -171,7 +170,11 @@ def _is_beyond_float32(value: Value) -> bool:
 
 def _is_non_finite(value: Value) -> bool:
     dense = dense_of(value) if value.type.is_float else None
-    return dense is not None and not all(map(math.isfinite, dense.array().flat))
+    if dense is None:
+        return False
+    import numpy as np
+
+    return not np.isfinite(dense.array().flat[:1] if dense.is_splat else dense.array()).all()
 
 
 def is_batched(shape: Sequence[int]) -> bool:

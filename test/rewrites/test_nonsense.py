@@ -1,5 +1,7 @@
 """Ops that verify but make no sense, or are vast, are declined."""
 
+from pathlib import Path
+
 import pytest
 from support.passes import verified
 
@@ -9,9 +11,13 @@ from tacopt.rewrites.catalog import LOWERINGS
 from tacopt.rewrites.driver import apply
 from tacopt.rewrites.lowering import Declined
 from tacopt.rewrites.partial_values import known_entries
+from tacopt.targets.shape_relations import shapes
+from tacopt.targets.tensors import TensorPattern
 
 VAST = 2**30
 AXIS = "axis = 0 : i32"
+CONV = """fused_activation_function = "NONE", padding = "SAME", stride_h = 1 : i32,
+    stride_w = 1 : i32, dilation_h_factor = 1 : i32, dilation_w_factor = 1 : i32"""
 PRODUCT = 'fused_activation_function = "NONE", keep_num_dims = true, weights_format = "DEFAULT"'
 
 
@@ -71,6 +77,17 @@ CASES = [
     ("matmul_swapped", "no matrices", "batch_matmul", ["*xf32 = 1.0 : f32", "f32"], "f32"),
     ("fully_connected_then_bias", "not a matrix", "fully_connected",
      ["*xf32", "f32", "1xf32"], "1x1xf32", PRODUCT),
+    ("widen_pointwise_filter", "not 1x1", "conv_2d",
+     ["*xf32", "2x1x1xf32", "2xf32"], "*xf32", CONV),
+    ("convolve_each_group", "not a vector", "conv_2d",
+     ["1x1x1x2xf32", "2x1x1x1xf32 = 1.0", "f32 = 1.0"], "*xf32", CONV),
+    ("infinite_pad_as_concatenation", "element type", "padv2",
+     ["1xi32", "1x2xi32 = 1", "f32 = 0x7F800000"], "3xf32"),
+    ("small_table_as_float", "scales do not fit", "dequantize",
+     ["3x3x!quant.uniform<i8:f32:0, {0.5, 2.0}> = 1 : 3x3xi8"], "3x3xf32"),
+    ("scatter_nd_as_gather", "not signed integers", "scatter_nd",
+     ["1x1xf32 = 0.0", "1xf32", "1xi32 = 2"], "2xf32"),
+    ("gather_with_flat_indices", "not integers", "gather", ["2xf32", "f32 = 0.5"], "f32", AXIS),
     ("drop_idle_op", "axis 7 is out of range", "reverse_v2", ["1xf32", "1xi32 = 7"], "1xf32"),
     ("reverse_as_gather", "too many", "reverse_v2", [f"{VAST}xf32", "1xi32 = 0"], f"{VAST}xf32"),
     ("integer_cumsum", "too many", "cumsum", [f"{VAST}xi32", "i32 = 0"], f"{VAST}xi32"),
@@ -122,3 +139,21 @@ def test_a_slice_of_a_malformed_concatenation():
     (cut,) = (op for op in module.walk() if op.name == "tfl.slice")
     with pytest.raises(Declined, match="out of range"):
         apply(LOWERINGS["slice_of_parts"], cut)
+
+
+@pytest.mark.parametrize(("number", "found"), [("1.0", False), ("0x7F800000", True)])
+def test_a_condition_looks_at_one_element_of_a_splat(number, found):
+    op = lone_op("neg", [f"1000000x1000000xf32 = {number}"], "*xf32")
+    assert bool(TensorPattern(holds_non_finite=True).find(op)) == found
+
+
+def test_a_relation_holds_for_an_op_of_another_kind():
+    assert shapes(lone_op("neg", ["2xf32"], "2xf32"), "multiplied_channels") is None
+
+
+def test_a_dilation_around_a_malformed_convolution():
+    text = Path(__file__).with_name("dilation.mlir").read_text()
+    module = verified(text.replace("tensor<1x3x1x1xf32>", "tensor<3xf32>"))
+    root = next(op for op in module.walk() if op.name == "tfl.batch_to_space_nd")
+    with pytest.raises(Declined, match="rank 4"):
+        apply(LOWERINGS["dilated_convolution"], root)

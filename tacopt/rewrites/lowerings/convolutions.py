@@ -22,13 +22,14 @@ def _is_hybrid(op: Operation) -> bool:
 
 
 def _require_pointwise(op: Operation) -> None:
-    require(static_shape(op.operands[1])[1:3] == (1, 1), "its filter is not 1x1")
+    require(static_shape(op.operands[1])[1:-1] == (1, 1), "its filter is not 1x1")
 
 
 def _share(constant: Value, channels: slice, build: Builder) -> Value:
     """The part of a filter or a bias that gives these output channels, with their scales."""
     if is_absent(constant):
         return constant
+    require(constant.type.rank, "the bias is not a vector")
     element = constant.type.element
     if (quantization := element.quantization) and not quantization.is_per_tensor:
         require(quantization.axis == 0, "its scales are not by output channel")

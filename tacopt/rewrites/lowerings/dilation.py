@@ -10,7 +10,7 @@ from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.evaluation import Array
 from tacopt.rewrites.lowering import Declined, Exactness, lowering, require
 from tacopt.rewrites.lowerings.cleanup import RESHAPES
-from tacopt.rewrites.operands import constant_integers, shape_of
+from tacopt.rewrites.operands import constant_integers, require_sound, shape_of
 
 _CONVOLUTIONS = ("tfl.conv_2d", "tfl.depthwise_conv_2d")
 #: No converter puts nearly this many ops between the shuffles.
@@ -82,6 +82,8 @@ def _match(root: Operation) -> _Chain:
             if _is_pixelwise(op)
             else op.operands[0]
         )
+    for op in (shuffle, *ops, root):
+        require_sound(op)
     places = [at for at, op in enumerate(ops) if op.name in _CONVOLUTIONS]
     require(len(places) == 1, "there is not just one convolution")
     before, convolution, after = ops[: places[0]], ops[places[0]], ops[places[0] + 1 :]

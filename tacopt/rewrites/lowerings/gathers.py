@@ -40,6 +40,7 @@ def _table_shape(table: Value) -> Shape:
 def _indices(indices: Value, shape: Shape, limits: Shape, build: Builder) -> Value:
     """`indices` as int32, in `shape`. `limits` are the sizes that the last dimension indexes."""
     require(0 not in shape_of(indices), "there are no indices")
+    require(indices.type.is_integer, "the indices are not integers")
     if not is_constant(indices):
         narrow = indices.type.element is I32
         return build.reshape(
@@ -194,6 +195,7 @@ def scatter_nd_as_gather(op: Operation, build: Builder) -> Value:
     indices, updates, sizes = op.operands
     shape, known = constant_integers(sizes, "shape"), constant_array(indices, "indices")
     require(op.result.type.element in (F32, I32), "it is neither float32 nor int32")
+    require(known.dtype.kind == "i", "the indices are not signed integers")
     require(known.ndim and known.size and 0 not in shape, "a tensor is empty")
     depth = known.shape[-1]
     rows, inner = math.prod(shape[:depth]), math.prod(shape[depth:])

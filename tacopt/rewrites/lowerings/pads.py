@@ -46,6 +46,7 @@ def _bordered(op: Operation, filler: float, build: Builder) -> Value:
     """The padded tensor, made by joining constants to it."""
     value, amounts, *_ = op.operands
     element = value.type.element
+    require(element is op.result.type.element, "it changes the element type")
     size = math.prod(static_shape(op.result)) - math.prod(static_shape(value))
     require(size * 4 <= MAX_FOLD_GROWTH, "the borders would be too large")
     for axis, edges in enumerate(paddings_of(amounts)):

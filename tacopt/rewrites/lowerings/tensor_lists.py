@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from tacopt.dialects import dense_of
-from tacopt.dialects.shapes import check_shapes
 from tacopt.ir import Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.evaluation import holds_numbers
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.operands import constant_integers, producer, static_shape
+from tacopt.rewrites.operands import constant_integers, producer, require_sound, static_shape
 
 _CONCATENATION = "tfl.concatenation"
 
@@ -52,9 +51,7 @@ def slice_of_parts(op: Operation, build: Builder) -> Value:
     constant_integers(op.operands[2], "size")
     cut = {at for at, size in enumerate(static_shape(whole.result)) if size != shape[at]}
     require(cut <= {axis}, "it cuts across the parts")
-    for part in whole.operands:
-        static_shape(part)
-    check_shapes(whole)
+    require_sound(whole)
     parts, offset = [], -begins[axis]
     for part in whole.operands:
         size = static_shape(part)[axis]
