@@ -93,7 +93,20 @@ class Recipe:
             [*CLEANUP, *lowerings],
             lambda op, lowering: lowering in CLEANUP or is_refused(op),
         )
-        return {self._origin(op) for op in self.work if not suits(device, op)}
+        return {self._origin(op) for op in self.work if not suits(device, op)} | self.lost_outputs()
+
+    def lost_outputs(self) -> set[Operation]:
+        """The ops that vanish, though they keep an output apart from an input or another output.
+
+        The writer would put a reshape in their place, which no plan has counted.
+        """
+        lost = set()
+        for old, new in zip(self._outputs, self._body.terminator.operands):
+            if old.op and new.op is None and _is_returned(old):
+                op, position = self._inputs[new.index]
+                if op.operands[position].op is None or _is_returned(op.operands[position]):
+                    lost.add(old.op)
+        return lost
 
     def _origin(self, op: Operation) -> Operation:
         origin = op.note(_Origin)
@@ -155,7 +168,8 @@ class RecipeSearch:
         for recipe in map(Recipe, connected(refused, neighbours)):
             recipe.finish(self._device, self._lowerings)
             left = [op for op in recipe.work if not suits(self._device, op)]
-            if 0 < len(left) < len(recipe.work) and all(map(_is_adapter, left)):
+            is_open = 0 < len(left) < len(recipe.work) and all(map(_is_adapter, left))
+            if is_open and not recipe.lost_outputs():
                 recipes.append(recipe)
         return recipes
 
@@ -197,7 +211,11 @@ class RecipeSearch:
 def _is_adapter(op: Operation) -> bool:
     if op.name not in ("tfl.reshape", "tfl.cast"):
         return False
-    return op.operands[0].op is None or any(user.name == func.RETURN for user in op.result.users)
+    return op.operands[0].op is None or _is_returned(op.result)
+
+
+def _is_returned(value: Value) -> bool:
+    return any(user.name == func.RETURN for user, _ in value.uses)
 
 
 def connected(

@@ -206,3 +206,17 @@ def test_a_plan_says_why_it_leaves_an_op_that_it_could_rewrite(save, options, ad
     }""")
     (blocker,) = tacopt.plan(model, **options).blockers
     assert advice in blocker.advice
+
+
+def test_an_input_that_is_passed_through_is_counted_as_it_is_written(save, tmp_path):
+    model = save("""
+    !state = tensor<2x2x2x2x2xf32>
+    func.func @main(%s: !state, %x: tensor<1x4xf32>) -> (!state, tensor<4xf32>) {
+      %shape = arith.constant dense<2> : tensor<5xi32>
+      %0 = "tfl.reshape"(%s, %shape) : (!state, tensor<5xi32>) -> !state
+      %1 = "tfl.squeeze"(%x) {squeeze_dims = [0]} : (tensor<1x4xf32>) -> tensor<4xf32>
+      return %0, %1 : !state, tensor<4xf32>
+    }""")
+    first = tacopt.convert(model, tmp_path / "out.tflite", verify=False).plan
+    second = tacopt.plan(tmp_path / "out.tflite")
+    assert first.changed and second.before == first.after and not second.changed
