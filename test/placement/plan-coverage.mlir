@@ -47,7 +47,7 @@ func.func @lowers_a_chain_together(%x: tensor<4xf32>) -> tensor<2x2xf32> {
   %high = arith.constant dense<[1, 1, 1, 2, 2]> : tensor<5xi32>
   %low = arith.constant dense<2> : tensor<2xi32>
   %0 = "tfl.reshape"(%x, %high) : (tensor<4xf32>, tensor<5xi32>) -> tensor<1x1x1x2x2xf32>
-  // expected-remark@+1 {{tfl.reshape on NPU, cost 1: NPU accepts it, after merge_reshapes}}
+  // expected-remark@+1 {{tfl.reshape on NPU, cost 1: NPU accepts it, after join_reshapes}}
   %1 = "tfl.reshape"(%0, %low) : (tensor<1x1x1x2x2xf32>, tensor<2xi32>) -> tensor<2x2xf32>
   return %1 : tensor<2x2xf32>
 }
