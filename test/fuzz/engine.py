@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tacopt.errors import TacoptError
+import tacopt
 
 #: Processor time, so that a busy machine makes no difference.
 SECONDS_PER_INPUT = 10
@@ -26,6 +26,7 @@ MEMORY_CAP = 4 * 2**30
 #: Native code never sees the timer. After this long on the clock, the process is ended.
 _SECONDS_UNTIL_EXIT = 300
 _MOST_DESCENDANTS = 500
+_SOURCE = Path(tacopt.__file__).parent
 
 
 class Reader(NamedTuple):
@@ -92,18 +93,18 @@ def attempt(reader, folder, *, use=True):
             accepted = True
             if use:
                 reader.use(folder, read)
-        except TacoptError as error:
+        except tacopt.TacoptError as error:
             assert str(error).strip(), "an error without a message"
     return accepted
 
 
 def _kind_and_place(error):
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).parent.match("tacopt/*")]
-    last = (own or frames)[-1]
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(_SOURCE)]
     if not own:  # One of the fuzzer's own checks, which only the message tells apart.
-        return re.sub(r"'.*?'|\d+", "_", str(error))[-100:]
-    return f"{type(error).__name__} at {'/'.join(Path(last.filename).parts[-2:])}:{last.lineno}"
+        return re.sub(r"'.*?'|\d+", "_", f"{type(error).__name__}: {error}")[-120:]
+    file = Path(own[-1].filename).relative_to(_SOURCE)
+    return f"{type(error).__name__} at {file}:{own[-1].lineno}"
 
 
 def _lay_out(case, folder):
