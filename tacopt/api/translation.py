@@ -21,6 +21,7 @@ from tacopt.passes.base import Context, Pass
 from tacopt.passes.catalog import parse_list
 from tacopt.passes.manager import run_passes
 from tacopt.passes.tac_filter import TacFilter
+from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.targets import Device
 from tacopt.tflite import runtime_metadata
 
@@ -45,7 +46,7 @@ class Translation:
             refuse_terminal(output)
         metadata_path = self._metadata_path(output)
         module = load_model(source)
-        run_passes(module, passes, context)
+        self._place(module, passes, context)
         devices = context.target.select(self.devices) if self.export_runtime_metadata else []
         if self.output_mlir:
             _show_costs(module, devices)
@@ -58,6 +59,12 @@ class Translation:
                 names = [device.name for device in devices]
                 metadata.write(runtime_metadata.encode(ops, names, lambda op: _placed(op, devices)))
                 metadata.flush()
+
+    def _place(self, module: Operation, passes: list[Pass], context: Context) -> None:
+        spared = overwriters(module)
+        run_passes(module, passes, context)
+        if self.devices:
+            copy_before_overwrites(module, context.target.select(self.devices), spared)
 
     def _passes(self) -> list[Pass]:
         passes: list[Pass] = [TacFilter(self.filters)] if self.filters else []

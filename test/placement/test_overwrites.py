@@ -7,7 +7,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from support.models import compile_mlir
 
 import tacopt
-from tacopt.api.model_files import write_flatbuffer
+from tacopt.api.model_files import load_model, write_flatbuffer
 from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.targets import load_target
 from tacopt.text import parse
@@ -33,6 +33,23 @@ func.func @main(%x: !flat) -> !flat {{
   %6 = "tfl.mul"(%2, %5) {PLAIN} : (!groups, !means) -> !groups
   %7 = "tfl.reshape"(%6, %merge) : (!groups, tensor<4xi32>) -> !flat
   return %7 : !flat
+}}"""
+
+# SUB may write over its operand, where the op that it is lowered from does not.
+SQUARED_DIFFERENCE = f"""
+!row = tensor<1x800xf32>
+!flat = tensor<800xf32>
+!grid = tensor<2x400xf32>
+func.func @main(%x: !row, %y: !grid) -> !flat {{
+  %grid = arith.constant dense<[2, 400]> : tensor<2xi32>
+  %flat = arith.constant dense<800> : tensor<1xi32>
+  %0 = "tfl.tanh"(%x) : (!row) -> !row
+  %1 = "tfl.squeeze"(%0) {{squeeze_dims = [0]}} : (!row) -> !flat
+  %2 = "tfl.reshape"(%1, %grid) : (!flat, tensor<2xi32>) -> !grid
+  %3 = "tfl.squared_difference"(%2, %y) : (!grid, !grid) -> !grid
+  %4 = "tfl.reshape"(%3, %flat) : (!grid, tensor<1xi32>) -> !flat
+  %5 = "tfl.add"(%4, %1) {PLAIN} : (!flat, !flat) -> !flat
+  return %5 : !flat
 }}"""
 
 
@@ -107,3 +124,10 @@ def test_a_group_normalization_converts(group_norm, tmp_path):
 def test_a_group_normalization_splits(group_norm, tmp_path):
     result = tacopt.split(group_norm, tmp_path / "parts")
     assert [part.device for part in result.report.parts] == ["GPU"] and result.verification.same
+
+
+def test_the_tac_pipeline_leads_to_no_overwrite(tmp_path):
+    (tmp_path / "in.tflite").write_bytes(compile_mlir(SQUARED_DIFFERENCE))
+    tacopt.run_tac(tmp_path / "in.tflite", ["NNAPI"], tmp_path / "out.tflite")
+    assert "tfl.sub" in [op.name for op in load_model(tmp_path / "out.tflite").walk()]
+    assert tacopt.verify(tmp_path / "in.tflite", tmp_path / "out.tflite").same
