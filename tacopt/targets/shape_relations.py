@@ -29,6 +29,7 @@ Relation = Literal[
     "pointwise_filter",
     "whole_strides",
     "even_overlap",
+    "stacks_behind_batch",
 ]
 
 
@@ -114,6 +115,12 @@ def _even_overlap(op: Operation, operands: list[Shape], result: Shape) -> bool:
     return all(stride % 2 == taps % 2 == 0 for stride, taps in axes if 1 < stride <= taps)
 
 
+def _stacks_behind_batch(op: Operation, operands: list[Shape], result: Shape) -> bool:
+    """The new axis follows the batch, or stands before a batch of one."""
+    axis = op.get("axis") + len(result) * (op.get("axis") < 0)
+    return axis == 1 or (axis == 0 and not is_batched(operands[0]))
+
+
 _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
     "two_operands": lambda op, ins, out: len(ins) == 2,
     "equal_ranks": lambda op, ins, out: len(set(map(len, ins))) == 1,
@@ -135,4 +142,5 @@ _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
     "pointwise_filter": lambda op, ins, out: ins[1][1:3] == (1, 1),
     "whole_strides": _whole_strides,
     "even_overlap": _even_overlap,
+    "stacks_behind_batch": _stacks_behind_batch,
 }
