@@ -21,7 +21,7 @@ def examples(page):
     return [(kind, code) for kind, code in BLOCK.findall(page.read_text()) if kind in RUNNERS]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run_in_order(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "model.tflite").write_bytes(compile_mlir(EXAMPLE.read_text()))

@@ -104,5 +104,5 @@ def test_placing_keeps_the_outputs(path, tmp_path):
     translation = Translation(("GPU", "NNAPI"), keep_inference_type=True)
     translation.run(path, tmp_path / "out.tflite", warnings.append)
     result = tacopt.verify(path, tmp_path / "out.tflite", steps=0)
-    assert result.same or "the original does not load" in result.reason
+    assert result.same or "no kernel for the custom op" in result.reason
     assert not [each for each in warnings if "results will change" in each.message]
