@@ -249,7 +249,8 @@ _ops("lstm", LSTM_OPERANDS, EFFECTS, "LSTM", regions=1,
      **LSTM, kernel_type=optional(LSTM_KERNEL, "FULL"))
 _ops("basic_lstm", "data_input prev_activ_input weights_input biases_input prev_state_input",
      PURE, "BasicLSTM", results="activ_output state_output concat_temp activ_temp", **CLIPS,
-     fused_activation_function=filled(ACTIVATION, "TANH"), kernel_type=optional(LSTM_KERNEL, "BASIC"))
+     fused_activation_function=filled(ACTIVATION, "TANH"),
+     kernel_type=optional(LSTM_KERNEL, "BASIC"))
 _ops("unidirectional_sequence_lstm", LSTM_OPERANDS, EFFECTS, "UnidirectionalSequenceLSTM",
      **LSTM, time_major=BOOL, diagonal_recurrent_tensors=optional(BOOL))
 _ops("bidirectional_sequence_lstm",
