@@ -12,6 +12,8 @@ from tacopt.runtime.runner import Array
 
 #: A run in which an output is nearly zero is judged on this scale, if other runs reach it.
 _SMALLEST_SCALE = 1e-3
+#: From this size on, a value that both models give exactly is taken to mask a logit.
+_SMALLEST_MASK = 1e4
 #: A 16-bit float cannot be asked for more digits than it has.
 _PRECISIONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 
@@ -113,7 +115,7 @@ def check_output(
 
     def check(expected: Array, actual: Array) -> OutputCheck:
         error = largest_error(expected, actual)
-        allowed = max(excused, _allowed(port, expected, tolerance, least_scale))
+        allowed = max(excused, _allowed(port, _unmasked(expected, actual), tolerance, least_scale))
         if error <= allowed:
             verdict = Verdict.CLOSE if error else Verdict.IDENTICAL
             return OutputCheck(signature, port.name, verdict, error, allowed)
@@ -147,6 +149,14 @@ def check_gpu_output(
         reason = "cannot be judged: on the GPU, the original is off by half its range or more"
         return replace(check, verdict=Verdict.NOT_VERIFIED, reason=reason)
     return check
+
+
+def _unmasked(expected: Array, actual: Array) -> Array:
+    """With 1 for each mask, since a range of 1e9 would excuse any error in the other values."""
+    if _is_exact(expected) or mismatch(expected, actual):
+        return expected
+    is_mask = (expected == actual) & np.isfinite(expected) & (np.abs(expected) >= _SMALLEST_MASK)
+    return np.where(is_mask, 1, expected)
 
 
 def _allowed(port: Port, expected: Array, tolerance: Tolerance, least_scale: float) -> float:
