@@ -20,6 +20,7 @@ from tacopt.report import analysis
 from tacopt.report.plan import Plan
 from tacopt.rewrites.pinning import has_dynamic_inputs, pin_shapes
 from tacopt.targets import load_target
+from tacopt.tflite.operators import name_ports
 from tacopt.tflite.reader import is_flatbuffer, map_file
 
 
@@ -69,6 +70,7 @@ class Job:
         )
         self.warnings: list[str] = []
         context = Context(target, lambda _: None)
+        name_ports(self.original)
         Inline(keep_region_bodies=True).run(self.original, context)
         LegalizeTf().run(self.original, context)
         if filters := options.get("filters"):

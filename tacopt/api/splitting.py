@@ -32,7 +32,7 @@ from tacopt.runtime.verify import Verification
 from tacopt.targets.measures import arithmetic
 from tacopt.targets.tensors import is_weight
 from tacopt.tflite.interface import signatures_of
-from tacopt.tflite.losses import INDEXED_METADATA
+from tacopt.tflite.losses import dropped_metadata
 from tacopt.tflite.notes import StoredModel
 from tacopt.tflite.operators import is_operator, main_function
 from tacopt.tflite.reader import map_file, read_model
@@ -135,8 +135,7 @@ class _Splitter:
 
     def _losses(self, unreached: Sequence[Operation]) -> Iterator[str]:
         stored = self._job.original.note(StoredModel)
-        for name in sorted(INDEXED_METADATA.intersection(dict(stored.metadata if stored else ()))):
-            yield f"dropped the metadata '{name}': it refers to ops or tensors by their old indices"
+        yield from dropped_metadata(dict(stored.metadata if stored else ()))
         for function in unreached:
             yield f"dropped the subgraph '{func.name_of(function)}': no signature leads to it"
 

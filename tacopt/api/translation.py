@@ -24,6 +24,7 @@ from tacopt.passes.tac_filter import TacFilter
 from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.targets import Device
 from tacopt.tflite import runtime_metadata
+from tacopt.tflite.operators import name_ports
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Translation:
                 metadata.flush()
 
     def _place(self, module: Operation, passes: list[Pass], context: Context) -> None:
+        if not self.output_mlir:
+            name_ports(module)
         spared = overwriters(module)
         run_passes(module, passes, context)
         if self.devices:

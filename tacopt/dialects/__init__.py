@@ -57,6 +57,15 @@ def is_state(value: Value) -> bool:
     return False
 
 
+def uses_state(op: Operation) -> bool:
+    return any(map(is_state, op.inputs()))
+
+
+def is_ordered(op: Operation) -> bool:
+    """Whether `op` must keep its place among such ops, whatever data it depends on."""
+    return has_side_effects(op) or uses_state(op)
+
+
 def is_constant(value: Value) -> bool:
     return value.op is not None and spec_of(value.op).constant and not is_state(value)
 
@@ -74,7 +83,8 @@ def dense_of(value: Value) -> DenseAttr | None:
 
 def _holds(declared: Type, held: Type) -> bool:
     """MLIR does not compare the result of a `tfl` constant with its elements."""
-    same_numbers = (declared.bits, declared.is_float) == (held.bits, held.is_float)
+    has_floats = declared.is_float or held.is_float
+    same_numbers = declared.element is held.element if has_floats else declared.bits == held.bits
     return same_numbers and shapes_agree(declared.shape, held.shape)
 
 

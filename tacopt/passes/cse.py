@@ -1,6 +1,6 @@
 from collections import ChainMap
 
-from tacopt.dialects import func, is_state, spec_of
+from tacopt.dialects import func, is_state, spec_of, uses_state
 from tacopt.ir import Block, Operation
 from tacopt.passes.base import Context, Pass
 from tacopt.rewrites.driver import is_dead
@@ -27,7 +27,7 @@ def _merge_within(block: Block, known: ChainMap[object, Operation]) -> None:
             operands = sorted(op.operands, key=id) if spec.commutative else op.operands
             key = op.name, tuple(operands), op.result_types, frozenset(op.attributes.items())
             first = known.setdefault(key, op)
-            if first is not op and not any(map(is_state, op.operands)):
+            if first is not op and not uses_state(op):
                 op.replace_with(first.results)
     for op in reversed(block):
         if is_dead(op):

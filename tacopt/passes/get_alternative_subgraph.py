@@ -17,7 +17,7 @@ _SPARSE_CONSTANTS = ("tfl.pseudo_sparse_const", "tfl.pseudo_sparse_qconst")
 
 @dataclass(frozen=True)
 class ChangesResults:
-    """On a function whose quantized results differ from those of the ops that were raised."""
+    """On a function whose results differ from those of the ops that were raised."""
 
     how: str
 
@@ -82,10 +82,8 @@ class GetAlternativeSubgraph(Pass):
     def _lower(self, function: Operation, device: Device | None, is_rigid: bool) -> None:
         lowerings = device.lowerings if device and not is_rigid else []
         # In integers, rounding otherwise is a whole step, which later layers can magnify.
-        quantized = has_quantized_work(function)
-        inexact = {
-            each.name for each in lowerings if quantized and each.exactness > Exactness.BITWISE
-        }
+        harmless = Exactness.BITWISE if _is_quantized(function) else Exactness.ROUNDING
+        inexact = {each.name for each in lowerings if each.exactness > harmless}
         if self.keep_inference_type:
             lowerings = [each for each in lowerings if each.name not in inexact]
         if applied := [name for name in rewrite(function, lowerings) if name in inexact]:
@@ -97,6 +95,15 @@ def _required(function: Operation, name: str) -> str:
     if value is None:
         raise op_error(function, f"has a {tac.DEVICE}, and so needs a {name}")
     return value
+
+
+def _is_quantized(function: Operation) -> bool:
+    """TAC's inference types know only 8 bits, and call the other widths float."""
+    return has_quantized_work(function) or any(
+        any(type.quantization for type in op.operand_types)
+        and any(type.quantization for type in op.result_types)
+        for op in filter(is_compute, function.walk())
+    )
 
 
 def _is_rigid(argument: Value) -> bool:

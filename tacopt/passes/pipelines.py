@@ -1,6 +1,6 @@
 """The sequences of passes that `tac-translate` runs."""
 
-from tacopt.dialects import func, is_state, tfl
+from tacopt.dialects import func, is_compute, is_state, spec_of, tac, tfl, uses_state
 from tacopt.ir import UNIT, Operation
 from tacopt.passes.base import Context, Pass
 from tacopt.passes.canonicalize import Canonicalize
@@ -14,11 +14,14 @@ from tacopt.passes.pick_subgraphs import PickSubgraphs
 from tacopt.passes.raise_target_subgraphs import RaiseTargetSubgraphs
 from tacopt.passes.symbol_dce import EliminateDeadSymbols
 from tacopt.passes.target_annotation import TargetAnnotation
+from tacopt.rewrites.confirmation import overstates_shape
+from tacopt.tflite.notes import StoredSubgraph
 
 
 def placement(devices: tuple[str, ...], *, keep_inference_type: bool) -> list[Pass]:
     return [
         _MarkState(),
+        _SkipUntrueShapes(),
         TargetAnnotation(devices),
         RaiseTargetSubgraphs(),
         FoldConstantsToSubgraph(),
@@ -43,12 +46,30 @@ FOR_WRITING: list[Pass] = [Inline(keep_region_bodies=True), LegalizeTf()]
 
 
 class _MarkState(Pass):
-    """Once its op has moved to another function, only a mark tells state from a constant."""
+    """Once its op has moved to another function, only a mark tells state from a constant.
+
+    An argument has no such mark, so the ops that merely read state are not moved.
+    """
 
     def run(self, module: Operation, context: Context) -> None:
         for op in module.walk():
             if not op.operands and any(map(is_state, op.results)):
                 op.attributes.setdefault(tfl.IS_VARIABLE, UNIT)
+            elif spec_of(op).pure and is_compute(op) and uses_state(op):
+                op.attributes.setdefault(tac.SKIP, UNIT)
+
+
+class _SkipUntrueShapes(Pass):
+    """TAC's rewrites build sizes into the graph, so a file's mere guesses must not reach them."""
+
+    def run(self, module: Operation, context: Context) -> None:
+        for function in func.functions(module):
+            doubtful: set[Operation | None] = set()
+            for op in function.walk() if function.note(StoredSubgraph) else ():
+                if overstates_shape(op) or any(value.op in doubtful for value in op.inputs()):
+                    doubtful.add(op)
+                    if is_compute(op):
+                        op.attributes.setdefault(tac.SKIP, UNIT)
 
 
 class _PickAndWarn(Pass):
@@ -65,6 +86,6 @@ class _PickAndWarn(Pass):
             more = f" and {len(others)} more" if others else ""
             context.warn(
                 first,
-                f"results will change: this quantized subgraph{more} will compute {change.how}; "
+                f"results will change: this subgraph{more} will compute {change.how}; "
                 "-keep-inference-type prevents that",
             )

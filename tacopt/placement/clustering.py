@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Hashable
 
-from tacopt.dialects import has_side_effects
+from tacopt.dialects import is_ordered
 from tacopt.ir import Block, Operation
 
 
@@ -60,7 +60,7 @@ def cluster_block(block: Block, key_of: Callable[[Operation], Hashable | None]) 
     last_effect: Operation | None = None
     for position, op in enumerate(block):
         before = [value.op for value in op.inputs()]
-        if has_side_effects(op):
+        if is_ordered(op):
             before.append(last_effect)
             last_effect = op
         sources = [home[each] for each in before if each in home]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from tacopt.dialects import func, is_compute, is_state, tac
+from tacopt.dialects import func, is_compute, tac, uses_state
 from tacopt.ir import DYNAMIC, UNIT, Operation, op_error
 from tacopt.placement.cutting import Cut, cut_function
 from tacopt.placement.pins import Pin
@@ -38,7 +38,7 @@ def _held(
             yield op, "a loop, a branch or an initializer stays whole"
         elif sizes.touches_unsized(op):
             yield op, "the size of one of its tensors is only known at run time"
-        elif effects.shares_state(op) or any(map(is_state, op.operands)):
+        elif effects.shares_state(op) or uses_state(op):
             yield op, "it touches state"
     for function in entries:
         for run in (run for run in Graph(function, effects).nodes if len(run) > 1):

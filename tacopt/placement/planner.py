@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, cast, get_args
 
-from tacopt.dialects import func, has_side_effects, is_absent, is_compute, spec_of, tac
+from tacopt.dialects import func, is_absent, is_compute, is_ordered, spec_of, tac
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.ir import Block, Operation, Value, op_error
 from tacopt.placement.assignment import assign
@@ -176,7 +176,7 @@ class _Graph:
                     users.setdefault(value, {})[node] = None
                 if value.op in self._nodes and (source := self._nodes[value.op]) < node:
                     edges[source, node] = None
-            if has_side_effects(op):
+            if is_ordered(op):
                 if last_effect is not None:
                     edges[last_effect, node] = None
                 last_effect = node

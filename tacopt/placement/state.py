@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
-from tacopt.dialects import func, has_side_effects, is_absent, is_state, spec_of
+from tacopt.dialects import func, has_side_effects, is_absent, is_state, spec_of, uses_state
 from tacopt.dialects.guests import STRING_TYPE
 from tacopt.ir import Operation, Value
 from tacopt.targets.tensors import is_fixed, type_name
@@ -62,7 +62,7 @@ class Effects:
         return any(
             each.name == "tfl.call_once"
             or any(map(_is_resource, (*each.operands, *each.results)))
-            or (each is not op and (each.name in _RANDOM or any(map(is_state, each.operands))))
+            or (each is not op and (each.name in _RANDOM or uses_state(each)))
             for each in self.reach(op)
         )
 

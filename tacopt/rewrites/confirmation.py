@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tacopt.dialects.shapes import infer_shapes
+from tacopt.dialects.shapes import ShapeError, infer_shapes
 from tacopt.dialects.shapes.rules import expect, product, quotient
 from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.rewrites.partial_values import known_entries
@@ -32,6 +32,16 @@ def confirmed_shapes(op: Operation) -> list[Shape | None]:
         return list(shapes)
     rule = _COMPUTED_PARAMETERS.get(op.name)
     return [rule(op) if rule else None] * len(op.results)
+
+
+def overstates_shape(op: Operation) -> bool:
+    """Whether `op` claims a static shape that a computed parameter decides, as in old files."""
+    if op.name not in _COMPUTED_PARAMETERS or not op.result.type.is_static:
+        return False
+    try:
+        return confirmed_shapes(op) != [op.result.type.shape]
+    except ShapeError:
+        return True
 
 
 def _spelled_by(sizes: Value) -> Shape | None:

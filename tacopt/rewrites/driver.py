@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from tacopt.dialects import has_side_effects, is_constant, spec_of
+from tacopt.dialects import has_side_effects, is_constant, is_state, spec_of
 from tacopt.dialects.shapes import ShapeError, check_shapes
 from tacopt.ir import Block, CompileError, Operation, Value, shapes_agree
 from tacopt.rewrites.builder import Builder
@@ -22,6 +22,7 @@ def apply(lowering: Lowering, op: Operation) -> list[Operation]:
         built = lowering.build(op, build)
         values = [built] if isinstance(built, Value) else list(built)
         _check_replacement(op, values, build)
+        _check_state(op, values, build)
     except (Declined, ShapeError) as reason:
         build.discard()
         raise Declined(str(reason)) from None
@@ -43,6 +44,13 @@ def _check_replacement(op: Operation, values: Sequence[Value], build: Builder) -
             fits = fits and shapes_agree(new.type.shape, old.type.shape)
             retypable = new.op in build.built and not is_constant(new) and values.count(new) == 1
             require(fits and retypable, f"the result would be {new.type}, not {old.type}")
+
+
+def _check_state(op: Operation, values: Sequence[Value], build: Builder) -> None:
+    """A variable tensor changes, so it must be read at the same moment as before."""
+    read = {value for new in build.built for value in new.operands}.difference(op.inputs())
+    outside = (value for value in (*values, *read) if value.op not in build.built)
+    require(not any(map(is_state, outside)), "it would read a variable tensor at a later time")
 
 
 def _retype(value: Value, like: Value) -> None:

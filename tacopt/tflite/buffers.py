@@ -126,10 +126,9 @@ def _blob_of(elements: Attribute, element: Type) -> Blob:
     if not isinstance(elements, DenseAttr):
         raise ModelError("only dense elements can be written")
     held = elements.type.element
-    if element.bits and (item_bytes(held), held.is_float) != (
-        item_bytes(element),
-        element.is_float,
-    ):
+    has_floats = held.is_float or element.is_float
+    fits = held is element if has_floats else item_bytes(held) == item_bytes(element)
+    if element.bits and not fits:
         raise ModelError(f"it holds elements of {held} for a tensor of {element}")
     data: bytes | memoryview = elements.data
     size = (elements.type.size or 0) * item_bytes(held)

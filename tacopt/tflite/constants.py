@@ -192,6 +192,10 @@ def _block_details(type: Type, quantization: QuantizedType) -> dict[str, Attribu
         raise ModelError("only blocks along the last axis can be written")
     shape = quantization.scale_shape or (-1,)
     details = {"block_size": attribute(last)}
+    half = np.finfo(np.float16)
+    for scale in (min(quantization.scales), max(quantization.scales)):
+        if not float(half.smallest_subnormal) <= scale <= float(half.max):
+            raise ModelError(f"a block's scale of {scale:g} does not fit 16 bits")
     details["scales"] = DenseAttr.of(np.reshape(quantization.scales, shape), F16)
     if any(quantization.zero_points):
         details["zero_points"] = DenseAttr.of(np.reshape(quantization.zero_points, shape), I32)

@@ -1,6 +1,6 @@
 """What a module that was read from a file holds beyond its text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tacopt.dialects import func
 from tacopt.ir import Operation
@@ -74,3 +74,9 @@ def _of_tensor(stored: StoredTensor | None) -> Iterator[str]:
     quantization = (stored and stored.record["quantization"]) or {}
     if quantization.get("min") or quantization.get("max"):
         yield "the min and max of tensors"
+
+
+def dropped_metadata(names: Iterable[str]) -> Iterator[str]:
+    """A warning for each of these entries that cannot outlive a change to the graph."""
+    for name in sorted(INDEXED_METADATA.intersection(names)):
+        yield f"dropped the metadata '{name}': it refers to ops or tensors by their old indices"

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from tacopt.dialects import func, spec_of
 from tacopt.ir import Argument, Block, Operation, Value, op_error
-from tacopt.tflite.interface import tensor_names
-from tacopt.tflite.notes import StoredTensor
+from tacopt.tflite.interface import SIDES, set_tensor_names, tensor_names
+from tacopt.tflite.names import Names
+from tacopt.tflite.notes import StoredSubgraph, StoredTensor
 
 #: The dialect of operators that the op table cannot describe, which are carried as they are.
 CARRIED = "tflite"
@@ -44,6 +45,24 @@ def located_name(value: Value) -> str | None:
     assert value.op is not None
     names = value.op.location.names()
     return names[value.index] if len(names) == len(value.op.results) else next(iter(names), None)
+
+
+def default_name(value: Value) -> str:
+    return located_name(value) or (value.op.name if value.op else f"arg{value.index}")
+
+
+def name_ports(module: Operation) -> None:
+    """Name the inputs and outputs that text leaves unnamed, before rewrites change their ops."""
+    for function in filter(func.is_public, filter(func.has_body, func.functions(module))):
+        given = {side: tensor_names(function, side) for side in SIDES}
+        if function.note(StoredSubgraph) or all(given.values()):
+            continue
+        ports = dict(zip(SIDES, (function.body.arguments, function.body.terminator.operands)))
+        named = {v: name for side in SIDES for v, name in zip(ports[side], given[side] or ())}
+        names = Names(named.values())
+        for value in (value for side in SIDES for value in ports[side] if value not in named):
+            named[value] = names.fresh(default_name(value))
+        set_tensor_names(function, {s: given[s] or [named[v] for v in ports[s]] for s in SIDES})
 
 
 def sole_call(block: Block) -> Operation | None:

@@ -9,7 +9,7 @@ from tacopt.tflite.buffers import BufferTable, MappedAttr
 from tacopt.tflite.errors import ModelError, blaming
 from tacopt.tflite.names import Names
 from tacopt.tflite.notes import StoredShape, StoredSubgraph, StoredTensor
-from tacopt.tflite.operators import located_name
+from tacopt.tflite.operators import default_name, located_name
 from tacopt.tflite.schema import ABSENT, Record
 from tacopt.tflite.sparsity import stored_count
 from tacopt.tflite.tensor_types import tensor_record
@@ -190,6 +190,4 @@ def _is_as_stored(tensor: Tensor) -> bool:
 
 
 def _stem(source: Value | str) -> str:
-    if isinstance(source, str):
-        return source
-    return located_name(source) or (source.op.name if source.op else f"arg{source.index}")
+    return source if isinstance(source, str) else default_name(source)

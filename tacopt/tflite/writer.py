@@ -12,7 +12,7 @@ from tacopt.tflite.buffers import MOST_INLINE_BYTES, BufferTable
 from tacopt.tflite.calls import Callee, member_of_cycle
 from tacopt.tflite.constants import External
 from tacopt.tflite.encoding import Encoder
-from tacopt.tflite.losses import INDEXED_METADATA, lost_in_text
+from tacopt.tflite.losses import INDEXED_METADATA, dropped_metadata, lost_in_text
 from tacopt.tflite.names import Names
 from tacopt.tflite.normal_form import NormalForm
 from tacopt.tflite.notes import StoredModel, StoredSubgraph
@@ -70,6 +70,7 @@ def _model_record(
         _restore_debug_indices(subgraphs, before)
     else:
         metadata = _without_indexed(metadata, warn)
+        _warn_of_new_indices(functions, before, warn)
     description = module.get("tfl.description")
     model = {
         "version": SCHEMA_VERSION,
@@ -86,9 +87,21 @@ def _model_record(
     return model, [writer.ops for writer in writers]
 
 
+def _warn_of_new_indices(
+    functions: Sequence[Operation], before: Sequence[Record], warn: Callable[[str], None]
+) -> None:
+    """A subgraph with neither a caller nor a signature can only be found by its index."""
+    old_indices = {id(record): index for index, record in enumerate(before)}
+    for index, function in enumerate(functions[1:], 1):
+        stored = function.note(StoredSubgraph)
+        old = old_indices.get(id(stored.record), index) if stored else index
+        if old != index and func.is_public(function) and not interface.signatures_of(function):
+            warn(f"subgraph {old} is now subgraph {index}; what runs it by its index must change")
+
+
 def _without_indexed(metadata: Metadata, warn: Callable[[str], None]) -> Metadata:
-    for name in sorted(INDEXED_METADATA.intersection(dict(metadata))):
-        warn(f"dropped the metadata '{name}': it refers to ops or tensors by their old indices")
+    for message in dropped_metadata(dict(metadata)):
+        warn(message)
     return [(name, data) for name, data in metadata if name not in INDEXED_METADATA]
 
 

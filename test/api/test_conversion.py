@@ -220,3 +220,17 @@ def test_an_input_that_is_passed_through_is_counted_as_it_is_written(save, tmp_p
     first = tacopt.convert(model, tmp_path / "out.tflite", verify=False).plan
     second = tacopt.plan(tmp_path / "out.tflite")
     assert first.changed and second.before == first.after and not second.changed
+
+
+def test_text_without_names_keeps_those_that_it_would_be_written_with(tmp_path):
+    row = "tensor<1x8xf32>"
+    (tmp_path / "in.mlir").write_text(f"""
+      func.func @main(%x: {row}) -> ({row}, {row}) {{
+        %0 = "tfl.log_softmax"(%x) : ({row}) -> {row}
+        %1 = "tfl.log_softmax"(%0) : ({row}) -> {row}
+        %2 = "tfl.log_softmax"(%1) : ({row}) -> {row}
+        return %2, %1 : {row}, {row}
+      }}""")
+    subprocess.run(["tac-translate", "in.mlir", "-o", "in.tflite"], cwd=tmp_path, check=True)
+    assert tacopt.convert(tmp_path / "in.mlir", tmp_path / "out.tflite").plan.changed
+    assert tacopt.verify(tmp_path / "in.tflite", tmp_path / "out.tflite").same

@@ -3,8 +3,9 @@ import pty
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support.models import compile_mlir
+from support.models import compile_mlir, run_model
 from support.needs import corpus_files
 
 import tacopt
@@ -106,3 +107,38 @@ def test_placing_keeps_the_outputs(path, tmp_path):
     result = tacopt.verify(path, tmp_path / "out.tflite", steps=0)
     assert result.same or "no kernel for the custom op" in result.reason
     assert not [each for each in warnings if "results will change" in each.message]
+
+
+def test_a_lossy_rewrite_of_16_bits_is_warned_of_or_left_out(tmp_path):
+    image = "tensor<1x4x4x8x!quant.uniform<i16:f32, 0.5>>"
+    means = "tensor<1x8x!quant.uniform<i16:f32, 0.125>>"
+    (tmp_path / "in.mlir").write_text(f"""
+      func.func @main(%x: {image}) -> {means} {{
+        %axes = arith.constant dense<[1, 2]> : tensor<2xi32>
+        %0 = "tfl.mean"(%x, %axes) {{keep_dims = false}} : ({image}, tensor<2xi32>) -> {means}
+        return %0 : {means}
+      }}""")
+    for keep in (False, True):
+        warnings, output = [], tmp_path / "out.tflite"
+        Translation(("NNAPI",), keep_inference_type=keep).run(
+            tmp_path / "in.mlir", output, warnings.append
+        )
+        assert ("tfl.mean" in [op.name for op in load_model(output).walk()]) == keep
+        assert ["results will change" in each.message for each in warnings] == [True] * (not keep)
+
+
+def test_a_static_shape_that_an_input_decides_is_not_built_in(tmp_path):
+    (tmp_path / "in.tflite").write_bytes(
+        compile_mlir("""
+      !guess = tensor<3x4xf32>
+      func.func @main(%x: tensor<12xf32>, %shape: tensor<2xi32>) -> tensor<3x8xf32> {
+        %0 = "tfl.reshape"(%x, %shape) : (tensor<12xf32>, tensor<2xi32>) -> !guess
+        %1 = "tfl.abs"(%0) : (!guess) -> !guess
+        %2 = "tfl.concatenation"(%0, %1) {axis = 1 : i32, fused_activation_function = "NONE"}
+            : (!guess, !guess) -> tensor<3x8xf32>
+        return %2 : tensor<3x8xf32>
+      }""")
+    )
+    tacopt.run_tac(tmp_path / "in.tflite", ["GPU"], tmp_path / "out.tflite")
+    inputs = np.ones(12, np.float32), np.int32([6, 2])
+    assert run_model((tmp_path / "out.tflite").read_bytes(), inputs)[0].shape == (6, 4)

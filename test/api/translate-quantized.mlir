@@ -3,7 +3,7 @@
 // RUN: tac-translate %s -output-mlir -device-specs=GPU,NNAPI -keep-inference-type 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=KEPT
 
-// FLOAT: warning: results will change: this quantized subgraph will compute in float
+// FLOAT: warning: results will change: this subgraph will compute in float
 // FLOAT: tfl.dequantize
 // POOL: warning: results will change: {{.*}}with other rounding, after mean_as_average_pool
 // POOL: tfl.average_pool_2d

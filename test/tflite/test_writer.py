@@ -241,6 +241,14 @@ def sparse_constant(stored, segments):
         %r = "tfl.densify"(%s) : (tensor<2x2xi8>) -> tensor<2x2xi8>"""
 
 
+def block_quantized_constant(scale):
+    type = "tensor<2x32x!quant.uniform<i4:f32:{0:1, 1:32}, {{0.5}, {" + scale + "}}>>"
+    return f"""
+      %c = "tfl.pseudo_qconst"() {{qtype = {type}, value = dense<1> : tensor<2x32xi4>}}
+          : () -> {type}
+      %r = "tfl.dequantize"(%c) : ({type}) -> tensor<2x32xf32>"""
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -249,6 +257,13 @@ def sparse_constant(stored, segments):
         (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<2xi7>', "no element type i7"),
         (sparse_constant("[5, 7]", segments=[0, 3, 2]), "do not fit its shape"),
         (sparse_constant("[5]", segments=[0, 1, 2]), "call for 2 stored elements"),
+        (
+            '%c = "tfl.pseudo_const"() {value = dense<3.0> : tensor<2xbf16>} : () -> tensor<2xf16>'
+            f' %r = "tfl.dequantize"(%c) : (tensor<2xf16>) -> {T}',
+            "elements of bf16 for a tensor of f16",
+        ),
+        (block_quantized_constant("1.0e-8"), "1e-08 does not fit 16 bits"),
+        (block_quantized_constant("1.0e5"), "100000 does not fit 16 bits"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> f32', "only tensors"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<3000000000xf32>', "32 bits"),
         (
@@ -271,3 +286,12 @@ def test_what_cannot_be_written_is_refused_before_any_output(body, message):
         text = f"func.func @main(%x: {T}) -> {T} {{\n{body}\nreturn %x : {T} }}"
         write_model(parse(text), stream, pytest.fail)
     assert not stream.getvalue()
+
+
+def test_a_subgraph_that_only_its_index_finds_is_not_renumbered_silently():
+    rest = f'(%x: {T}) -> {T} {{ %0 = "tfl.sin"(%x) : ({T}) -> {T}\nreturn %0 : {T} }}\n'
+    text = "".join(f"func.func @{name}{rest}" for name in ("main", "first", "second"))
+    module, warnings = read(compile_mlir(text)), []
+    func.symbol_table(module)["first"].erase()
+    write_model(module, io.BytesIO(), warnings.append)
+    assert [each.partition(";")[0] for each in warnings] == ["subgraph 2 is now subgraph 1"]
