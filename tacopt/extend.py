@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tacopt.dialects import is_constant as is_constant
     from tacopt.dialects import setting as setting
     from tacopt.ir import DYNAMIC as DYNAMIC
+    from tacopt.ir import F32 as F32
+    from tacopt.ir import I32 as I32
     from tacopt.ir import Operation as Operation
     from tacopt.ir import Type as Type
     from tacopt.ir import Value as Value
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 #: Each module's names. They are imported on first use, so that a `lit.cfg.py` loads no compiler.
 _EXPORTS = {
     "dialects": ("dense_of", "is_constant", "setting"),
-    "ir": ("DYNAMIC", "Operation", "Type", "Value", "op_error"),
+    "ir": ("DYNAMIC", "F32", "I32", "Operation", "Type", "Value", "op_error"),
     "passes.base": ("Context", "Pass", "option"),
     "rewrites.builder": ("Builder",),
     "rewrites.lowering": ("Exactness", "lowering", "require"),

@@ -1,22 +1,21 @@
 """`tacopt.plan`, and the steps that it shares with `convert` and `split`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from tacopt import files
 from tacopt.api.model_files import load_model
-from tacopt.dialects import tac
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.ir import Operation
 from tacopt.passes.base import Context
-from tacopt.passes.catalog import parse_list
 from tacopt.passes.inline import Inline
 from tacopt.passes.legalize_tf import LegalizeTf
+from tacopt.passes.parsing import parse_list
 from tacopt.placement.improvement import Version, improve
 from tacopt.placement.pins import attach_pins, parse_pin, pinned_device
 from tacopt.placement.planner import DEFAULT_TIME_LIMIT, Goal, Objective, place
-from tacopt.report import analysis
+from tacopt.report import advice, analysis
 from tacopt.report.plan import Plan
 from tacopt.rewrites.pinning import has_dynamic_inputs, pin_shapes
 from tacopt.targets import load_target
@@ -101,7 +100,8 @@ class Job:
         if not after.improves_on(before) and _is_worse(after, before):
             self.warnings.append("at the pinned shapes, more is left on the CPU than before")
         planned = self._planned_devices(after)
-        cpu_only = analysis.cpu_only_time(start)
+        cpu_only, gain = analysis.cpu_only_time(start), self._gain_from_static_shapes(after)
+        changed = after.module is not self.original
         return after.module, Plan(
             model=analysis.as_text(self.name),
             target=analysis.as_text(self.goal.target.name),
@@ -111,13 +111,15 @@ class Job:
             before=analysis.verdict(before),
             after=analysis.verdict(after),
             cpu_only_us=cpu_only,
-            changed=after.module is not self.original,
+            changed=changed,
             optimal=after.optimal,
             gap=after.gap,
             lowerings=tuple(dict.fromkeys(after.lowerings)),
             blockers=tuple(analysis.blockers(after)),
-            warnings=tuple(map(analysis.as_text, (*self.warnings, *_warnings(after, planned)))),
-            hints=tuple(self._hints(after, cpu_only)),
+            warnings=tuple(
+                map(analysis.as_text, (*self.warnings, *advice.warnings(after, planned)))
+            ),
+            hints=tuple(advice.hints(after, cpu_only, gain, changed=changed)),
             ops=tuple(analysis.planned_ops(after, planned)),
         )
 
@@ -129,23 +131,8 @@ class Job:
         devices = place(after.module, self.goal, lower=False).devices
         return {op: device for op, device in devices.items() if runtime.get(op, device) != device}
 
-    def _hints(self, after: Version, cpu_only: float) -> Iterator[str]:
-        is_full = after.outcome.status == "full" or not self.goal.accelerators
-        if not is_full and (gain := self._gain_from_static_shapes(after)):
-            yield f"with --static-shapes or --input-shape, {gain}"
-        elif not is_full and _has_stranded_work(after):
-            yield "`tacopt split` is not held to the runtime's limits, and can place more"
-        if after.module is not self.original and _delegates_quantized_work(after):
-            yield (
-                "an accelerator may compute quantized ops in float, and so differ from the CPU; "
-                "`tacopt verify --on GPU` measures by how much"
-            )
-        if after.outcome.partitions and cpu_only < after.estimate.total:
-            ratio = after.estimate.total / (cpu_only or 1)
-            yield f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"
-
     def _gain_from_static_shapes(self, after: Version) -> str | None:
-        if self._pins_all_shapes or not has_dynamic_inputs(self.start):
+        if after.is_done or self._pins_all_shapes or not has_dynamic_inputs(self.start):
             return None
         if any(op.name == "tfl.while" for op in after.outcome.devices):
             return "loops of known length can be unrolled"  # Trying that is too slow for a hint.
@@ -164,38 +151,6 @@ def _strings(given: Sequence[str]) -> Sequence[str]:
 def _is_worse(after: Version, before: Version) -> bool:
     now, then = after.outcome.cpu_ops, before.outcome.cpu_ops
     return then is not None and (now is None or now > then)
-
-
-def _delegates_quantized_work(version: Version) -> bool:
-    ops = (op for _, ops in version.outcome.partitions for op in ops)
-    return any(tac.inference_type(op) != tac.FLOAT for op in ops)
-
-
-def _has_stranded_work(version: Version) -> bool:
-    outcome, costs = version.outcome, version.estimate.ops
-    if any(op.name == "tfl.custom" and why.fatal for op, why in outcome.rejections.items()):
-        return False
-    on_cpu = (op for op, device in outcome.devices.items() if device == tac.CPU)
-    stranded = sum(costs[op] for op in on_cpu if op not in outcome.rejections)
-    return stranded > 0.1 * version.estimate.total
-
-
-def _warnings(after: Version, planned: Mapping[Operation, str]) -> Iterator[str]:
-    hazards: dict[tuple[str, str, str], list[Operation]] = {}
-    for op, hazard in after.hazards.items():
-        hazards.setdefault((analysis.op_label(op), hazard.reason, hazard.advice), []).append(op)
-    for (label, reason, advice), ops in hazards.items():
-        where = f"{len(ops)} x {label}, first at '{analysis.first_tensor(ops[0])}'"
-        pin = f"--pin {label}={after.outcome.devices[ops[0]]}"
-        remedies = filter(None, [advice, f"ask for a rewrite with {pin}"])
-        yield f"accepted, but may be computed wrongly ({where}): {reason}; {', or '.join(remedies)}"
-    if planned:
-        yield (
-            f"the stock runtime ignores placements, and will run {len(planned)} of the ops "
-            "elsewhere than planned; `tacopt split` makes a plan binding"
-        )
-    if not after.optimal:
-        yield f"time ran out; the plan is within {after.gap:.1%} of the best"
 
 
 def plan(model: files.PathLike, **options: Unpack[PlanOptions]) -> Plan:

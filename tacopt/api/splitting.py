@@ -20,7 +20,7 @@ from tacopt.placement.improvement import Version
 from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.placement.parts import find_cuts, hold_on_cpu
 from tacopt.placement.pins import is_held_on_cpu, pinned_device
-from tacopt.placement.planner import place
+from tacopt.placement.planner import place, time_ran_out
 from tacopt.placement.sizes import Sizes
 from tacopt.placement.state import Effects
 from tacopt.report import analysis
@@ -142,8 +142,7 @@ class _Splitter:
     def _report(self, parts: tuple[PartSummary, ...]) -> SplitReport:
         before = analysis.verdict(Version(self._job.original, self._goal))
         if not self._placement.optimal:
-            gap = self._placement.gap
-            self._warnings.append(f"time ran out; the plan is within {gap:.1%} of the best")
+            self._warnings.append(time_ran_out(self._placement.gap))
         return SplitReport(
             model=analysis.as_text(self._job.name),
             target=analysis.as_text(self._goal.target.name),

@@ -18,8 +18,8 @@ from tacopt.errors import TacoptError
 from tacopt.ir import Handler, Operation
 from tacopt.passes import pipelines
 from tacopt.passes.base import Context, Pass
-from tacopt.passes.catalog import parse_list
 from tacopt.passes.manager import run_passes
+from tacopt.passes.parsing import parse_list
 from tacopt.passes.tac_filter import TacFilter
 from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.targets import Device

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.files import STANDARD_STREAM
-from tacopt.passes.catalog import parse_boolean
+from tacopt.passes.parsing import parse_boolean
 from tacopt.registry import Registry
 
 

@@ -22,8 +22,9 @@ from tacopt.harness import chunks
 from tacopt.harness.expectations import check_diagnostics
 from tacopt.ir import CompileError, Diagnostic, Operation
 from tacopt.passes.base import Context, Pass
-from tacopt.passes.catalog import PASSES, make_pass, options_of, parse_pipeline, pass_class
+from tacopt.passes.catalog import PASSES, pass_class
 from tacopt.passes.manager import run_passes
+from tacopt.passes.parsing import make_pass, options_of, parse_pipeline
 from tacopt.text import PrintOptions, parse, print_ir, print_pieces
 
 PROGRAM = "tac-opt-all-backends"

@@ -13,7 +13,7 @@ from tacopt import files
 from tacopt.api.model_files import load_model
 from tacopt.api.planning import PlanOptions
 from tacopt.errors import TacoptError
-from tacopt.passes.catalog import parse_list
+from tacopt.passes.parsing import parse_list
 from tacopt.placement.planner import DEFAULT_TIME_LIMIT, OBJECTIVES
 from tacopt.report.plan import Plan
 from tacopt.targets import load_target

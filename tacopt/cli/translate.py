@@ -6,7 +6,7 @@ from tacopt import __version__
 from tacopt.api.translation import Translation
 from tacopt.cli.entry import run_command, show_diagnostic
 from tacopt.cli.flags import COMMON_FLAGS, Flag, flags_help, parse_command_line
-from tacopt.passes.catalog import parse_list
+from tacopt.passes.parsing import parse_list
 
 PROGRAM = "tac-translate"
 

@@ -31,6 +31,13 @@ def setting(op: Operation, name: str) -> Any:
     return None if value is None else plain(value)
 
 
+def retype(value: Value, type: Type) -> None:
+    """Change the type of `value`, along with the attribute in which its op repeats it."""
+    value.type = type
+    if value.op and value.op.name == "tfl.quantize":
+        value.op.set("qtype", type)
+
+
 def is_compute(op: Operation) -> bool:
     """Whether `op` does work: it is no constant, terminator, function or call."""
     return op.name not in _NOT_COMPUTE and not op.successors

@@ -65,6 +65,14 @@ def new_call(function: Operation, arguments: Sequence[Value]) -> Operation:
     return Operation(CALL, arguments, signature_of(function).results, callee)
 
 
+def sole_call(block: Block) -> Operation | None:
+    """The call that is all of a region: the rest only yields its results."""
+    call = block.first
+    if call is None or call.name != CALL or call.next is not block.last or not call.next:
+        return None
+    return call if list(call.next.operands) == call.results else None
+
+
 def name_of(symbol: Operation) -> str:
     name: str = symbol.get("sym_name")
     return name

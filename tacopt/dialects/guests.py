@@ -18,6 +18,10 @@ STRING_TYPE = NamedType("!tf_type.string")
 RESOURCE_TYPE = NamedType("!tf_type.resource")
 VARIANT_TYPE = NamedType("!tf_type.variant")
 EXECUTOR_CONTROL = NamedType("!tf_executor.control")
+STATS = "quantfork.stats"
+
+#: The attributes by which `tf.If` and `tf.While` name the functions that they run.
+BRANCHES, LOOP_PARTS = ("then_branch", "else_branch"), ("cond", "body")
 
 
 def _verify_constant(op: Operation) -> None:

@@ -37,6 +37,10 @@ class OpSpec(NamedTuple):
     syntax: str = ""
     #: The name of its options table in the flatbuffer schema.
     options: str = ""
+    #: The position of the operand whose element type its results have.
+    data: int = 0
+    #: Positions of the operands that may be absent.
+    optional: tuple[int, ...] = ()
     #: Positions of the operands that it updates in place.
     state: tuple[int, ...] = ()
     #: What the printer calls the results, for an op of several that differ in kind.

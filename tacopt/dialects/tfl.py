@@ -32,6 +32,7 @@ from tacopt.dialects.spec import OpSpec
 from tacopt.ir import NamedType
 
 CONTROL = NamedType("!tfl.control")
+CONTROL_NODE = "tfl.control_node"
 
 #: Marks a constant that stands for a variable tensor, such as the state of an LSTM.
 IS_VARIABLE = "tfl.is_variable"
@@ -55,19 +56,26 @@ def _ops(
     regions: int | None = 0,
     **attributes: Any,
 ) -> None:
-    """Add ops that are alike. `...` is any number of operands, and `!` marks one as state."""
+    """Add ops that are alike. `options` names their table in the schema, without "Options".
+
+    `...` is any number of operands. After a name, `?` marks an operand that may be absent, `!` one
+    that is state, and `*` the one that gives the results their element type, if not the first.
+    """
     words = operands.split()
+    marked = {mark: tuple(i for i, w in enumerate(words) if w.endswith(mark)) for mark in "?!*"}
     result_names = tuple(results.split()) if isinstance(results, str) else ()
     for name in names.split():
         OPS.append(
             OpSpec(
                 f"tfl.{name}",
-                None if operands == "..." else tuple(word.rstrip("!") for word in words),
+                None if operands == "..." else tuple(word.rstrip("?!*") for word in words),
                 len(result_names) if isinstance(results, str) else results,
                 attribute_specs(**attributes),
                 regions,
                 options=options and f"{options}Options",
-                state=tuple(i for i, word in enumerate(words) if word.endswith("!")),
+                data=max(marked["*"], default=0),
+                optional=marked["?"],
+                state=marked["!"],
                 result_names=result_names,
                 **traits,
             )
@@ -79,7 +87,8 @@ def _lstm_operands(prefix: str = "") -> str:
     names = [f"{source}_to_{gate}_weights" for source in ("input", "recurrent") for gate in gates]
     names += [f"cell_to_{gate}_weights" for gate in gates if gate != "cell"]
     names += ["input_gate_bias", "forget_gate_bias", "cell_bias", "output_gate_bias"]
-    return " ".join(prefix + name for name in (*names, "projection_weights", "projection_bias"))
+    names += ["projection_weights", "projection_bias"]
+    return " ".join(f"{prefix}{name}?" for name in names)
 
 
 def _per_gate(pattern: str) -> str:
@@ -106,7 +115,7 @@ INTERMEDIATES = (*_per_gate("input_to_{}_intermediate").split(),
                  "effective_hidden_scale_intermediate")
 LSTM: Attributes = FUSED | CLIPS | HYBRID | dict.fromkeys(INTERMEDIATES, optional(TYPE))
 LSTM_OPERANDS = (f"input {_lstm_operands()} input_activation_state! input_cell_state! "
-                 + _per_gate("{}_layer_norm_coefficients"))
+                 + _per_gate("{}_layer_norm_coefficients?"))
 SPARSE: Attributes = {"value": ELEMENTS, "s_param": SPARSITY, "compressed_data": ELEMENTS}
 RESIZE: Attributes = {"align_corners": BOOL, "half_pixel_centers": optional(BOOL, False)}
 SEEDS: Attributes = {"seed": optional(LONG, 0), "seed2": optional(LONG, 0)}
@@ -154,17 +163,17 @@ _ops("prelu", "input alpha", BINARY)
 _ops("atan2", "y x", UNARY)
 _ops("right_shift", "lhs rhs", UNARY)
 _ops("add_n", "...", UNARY | COMMUTES | MOVES)
-_ops("select", "condition x y", MOVES, "Select")
-_ops("select_v2", "condition x y", BINARY | MOVES, "SelectV2")
+_ops("select", "condition x* y", MOVES, "Select")
+_ops("select_v2", "condition x* y", BINARY | MOVES, "SelectV2")
 
 # Convolutions, products and pools
-_ops("conv_2d", "input filter bias", PURE, "Conv2D", **CONV)
-_ops("depthwise_conv_2d", "input filter bias", PURE, "DepthwiseConv2D",
+_ops("conv_2d", "input filter bias?", PURE, "Conv2D", **CONV)
+_ops("depthwise_conv_2d", "input filter bias?", PURE, "DepthwiseConv2D",
      **CONV, depth_multiplier=INT)
-_ops("transpose_conv", "output_shape weights input bias", PURE, "TransposeConv", **WINDOW)
-_ops("conv_3d", "input filter bias", PURE, "Conv3D", **CONV_3D)
-_ops("conv_3d_transpose", "output_shape filter input bias", PURE, "Conv3D", **CONV_3D)
-_ops("fully_connected", "input filter bias", PURE, "FullyConnected", results=None,
+_ops("transpose_conv", "output_shape weights input* bias?", PURE, "TransposeConv", **WINDOW)
+_ops("conv_3d", "input filter bias?", PURE, "Conv3D", **CONV_3D)
+_ops("conv_3d_transpose", "output_shape filter input* bias?", PURE, "Conv3D", **CONV_3D)
+_ops("fully_connected", "input filter bias?", PURE, "FullyConnected", results=None,
      **FUSED, **HYBRID, weights_format=WEIGHTS_FORMAT, keep_num_dims=BOOL)
 _ops("batch_matmul", "x y", PURE, "BatchMatMul",
      **HYBRID, adj_x=optional(BOOL, False), adj_y=optional(BOOL, False))
@@ -198,7 +207,7 @@ _ops("broadcast_args", "s0 s1", PURE)
 _ops("reshape broadcast_to", "input shape", MOVES)
 _ops("expand_dims", "input dim", MOVES, "ExpandDims")
 _ops("squeeze", "input", MOVES, "Squeeze", squeeze_dims=optional(LONGS, ()))
-_ops("fill", "dims input", MOVES)
+_ops("fill", "dims input*", MOVES)
 _ops("range", "start limit delta", PURE)
 
 # Moving elements
@@ -207,7 +216,7 @@ _ops("tile", "input multiples", MOVES)
 _ops("concatenation", "...", MOVES, "Concatenation", **FUSED, axis=INT)
 _ops("pack", "...", MOVES, "Pack", values_count=INT, axis=INT)
 _ops("unpack", "input", MOVES, "Unpack", results=None, num=INT, axis=INT)
-_ops("split", "split_dim value", MOVES, "Split", results=None, num_splits=INT)
+_ops("split", "split_dim value*", MOVES, "Split", results=None, num_splits=INT)
 _ops("split_v", "value size_splits split_dim", MOVES, "SplitV", results=None, num_splits=INT)
 _ops("slice", "input begin size", MOVES)
 _ops("strided_slice", "input begin end strides", MOVES, "StridedSlice", offset=BOOL,
@@ -231,10 +240,10 @@ _ops("matrix_set_diag", "input diagonal", PURE)
 # Indexing and searching
 _ops("gather", "params indices", MOVES, "Gather", axis=INT, batch_dims=optional(INT, 0))
 _ops("gather_nd", "params indices", MOVES)
-_ops("scatter_nd", "indices updates shape", MOVES, "ScatterNd")
-_ops("embedding_lookup", "lookup value", PURE)
-_ops("one_hot", "indices depth on_value off_value", PURE, "OneHot", axis=INT)
-_ops("sparse_to_dense", "sparse_indices output_shape sparse_values default_value", PURE)
+_ops("scatter_nd", "indices updates* shape", MOVES, "ScatterNd")
+_ops("embedding_lookup", "lookup value*", PURE)
+_ops("one_hot", "indices depth on_value* off_value", PURE, "OneHot", axis=INT)
+_ops("sparse_to_dense", "sparse_indices output_shape sparse_values* default_value", PURE)
 _ops("where", "condition", PURE)
 _ops("unique", "input", PURE, "Unique", results="output idx")
 _ops("topk_v2", "input k", MOVES, "TopKV2", results="values indices")
@@ -248,7 +257,7 @@ _ops("non_max_suppression_v5",
 _ops("lstm", LSTM_OPERANDS, EFFECTS, "LSTM", regions=1,
      **LSTM, kernel_type=optional(LSTM_KERNEL, "FULL"))
 _ops("basic_lstm", "data_input prev_activ_input weights_input biases_input prev_state_input",
-     PURE, "BasicLSTM", results="activ_output state_output concat_temp activ_temp", **CLIPS,
+     PURE, "LSTM", results="activ_output state_output concat_temp activ_temp", **CLIPS,
      fused_activation_function=filled(ACTIVATION, "TANH"),
      kernel_type=optional(LSTM_KERNEL, "BASIC"))
 _ops("unidirectional_sequence_lstm", LSTM_OPERANDS, EFFECTS, "UnidirectionalSequenceLSTM",
@@ -256,14 +265,14 @@ _ops("unidirectional_sequence_lstm", LSTM_OPERANDS, EFFECTS, "UnidirectionalSequ
 _ops("bidirectional_sequence_lstm",
      f"input {_lstm_operands('fw_')} {_lstm_operands('bw_')} "
      "fw_input_activation_state! fw_input_cell_state! "
-     "bw_input_activation_state! bw_input_cell_state! aux_input "
-     f"{_per_gate('fw_aux_input_to_{}_weights')} {_per_gate('bw_aux_input_to_{}_weights')}",
+     "bw_input_activation_state! bw_input_cell_state! aux_input? "
+     f"{_per_gate('fw_aux_input_to_{}_weights?')} {_per_gate('bw_aux_input_to_{}_weights?')}",
      EFFECTS, "BidirectionalSequenceLSTM", results="fw_output bw_output",
      **FUSED, **CLIPS, **HYBRID, merge_outputs=BOOL, time_major=BOOL)
 _ops("unidirectional_sequence_rnn",
-     "input input_to_input_weights recurrent_to_input_weights input_gate_bias hidden_state!",
+     "input input_to_input_weights recurrent_to_input_weights input_gate_bias? hidden_state!",
      EFFECTS, "SequenceRNN", **FUSED, **HYBRID, time_major=BOOL)
-_ops("svdf", "input feature_weights time_weights input_gate_bias activation_state!",
+_ops("svdf", "input feature_weights time_weights input_gate_bias? activation_state!",
      EFFECTS, "SVDF", **FUSED, **HYBRID, rank=INT)
 
 # Resources and randomness

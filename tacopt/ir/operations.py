@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, TypeVar, cast
 
-from tacopt.ir.attributes import attribute, plain
+from tacopt.ir.attributes import DictAttr, attribute, plain
 from tacopt.ir.interning import Attribute
 from tacopt.ir.locations import UNKNOWN_LOCATION, Location
 from tacopt.ir.types import Type
@@ -161,6 +161,12 @@ class Operation(Noted):
     @property
     def result_types(self) -> tuple[Type, ...]:
         return tuple([result.type for result in self.results])
+
+    @property
+    def all_attributes(self) -> dict[str, Attribute]:
+        """With the properties, which an op that is not in the table keeps apart."""
+        properties = self.properties
+        return self.attributes | (properties.entries if isinstance(properties, DictAttr) else {})
 
     def get(self, name: str, default: Any = None) -> Any:
         """An attribute as a plain Python value."""

@@ -34,7 +34,7 @@ class Context:
 
 
 def option(default: _Value, help: str) -> _Value:
-    """An option of a pass: a `bool`, `float`, `str` or `tuple[str, ...]`."""
+    """An option of a pass: a `bool`, `int`, `float`, `str` or `tuple[str, ...]`."""
     return field(default=default, metadata={"help": help})
 
 

@@ -4,7 +4,7 @@ from tacopt.ir.floats import round_to_f32
 from tacopt.passes.base import Context, Pass, option
 from tacopt.placement.estimate import op_cost
 from tacopt.placement.pins import attach_pins, parse_pin
-from tacopt.placement.planner import DEFAULT_TIME_LIMIT, Goal, explain, place
+from tacopt.placement.planner import DEFAULT_TIME_LIMIT, Goal, explain, place, time_ran_out
 from tacopt.placement.recipes import Lowered
 
 
@@ -37,9 +37,7 @@ class Plan(Pass):
             context.warn(module, f"pin '{pin.text}' matches no op")
         placement = place(module, goal)
         if not placement.optimal:
-            context.warn(
-                module, f"time ran out; the plan is within {placement.gap:.1%} of the best"
-            )
+            context.warn(module, time_ran_out(placement.gap))
         for op in (op for op in module.walk() if op in placement.devices and is_compute(op)):
             device = placement.devices[op]
             cost = round_to_f32(op_cost(op, goal.target.devices[device]))

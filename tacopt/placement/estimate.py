@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tacopt.dialects import func, is_absent, is_compute, is_constant, tac
 from tacopt.ir import Operation, Value
-from tacopt.placement.delegation import is_weight
 from tacopt.targets import Device, Target
 from tacopt.targets.measures import likely_bytes
+from tacopt.targets.tensors import is_fixed
 
 
 class Estimate(NamedTuple):
@@ -23,11 +23,6 @@ class Estimate(NamedTuple):
     @property
     def total(self) -> float:
         return math.fsum(self.ops.values()) + self.transfers + self.launches
-
-
-def is_fixed(value: Value) -> bool:
-    """Whether `value` is known before the model runs, so that every device has it for free."""
-    return is_constant(value) or (value.op is not None and is_weight(value.op))
 
 
 def op_cost(op: Operation, device: Device) -> float:

@@ -50,6 +50,11 @@ class Version:
         return {op: found for op, name in placed if (found := devices[name].hazard(op))}
 
     @property
+    def is_done(self) -> bool:
+        """Whether no more of it could be delegated."""
+        return self.outcome.status == "full" or not self.goal.accelerators
+
+    @property
     def _rank(self) -> tuple[float, ...]:
         """Lower is better."""
         if self.outcome.cpu_ops is None:

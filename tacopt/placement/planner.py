@@ -10,14 +10,14 @@ from tacopt.dialects import func, is_absent, is_compute, is_ordered, spec_of, ta
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.ir import Block, Operation, Value, op_error
 from tacopt.placement.assignment import assign
-from tacopt.placement.delegation import is_weight
-from tacopt.placement.estimate import is_fixed, op_cost, transfer_cost
+from tacopt.placement.estimate import op_cost, transfer_cost
 from tacopt.placement.pins import Pin, is_held_on_cpu, pinned_device
 from tacopt.placement.problem import HOST, Accelerator, Choice, Problem, Transfer
 from tacopt.placement.recipes import Recipe, RecipeSearch, connected, suits
 from tacopt.rewrites.driver import rewrite
 from tacopt.rewrites.lowerings.cleanup import CLEANUP
 from tacopt.targets import Device, Target
+from tacopt.targets.tensors import is_fixed, is_weight
 
 Objective = Literal["coverage", "latency"]
 OBJECTIVES = get_args(Objective)
@@ -65,6 +65,10 @@ class Placement:
     optimal: bool = True
     #: The largest proven gap of any subgraph.
     gap: float = 0
+
+
+def time_ran_out(gap: float) -> str:
+    return f"time ran out; the plan is within {gap:.1%} of the best"
 
 
 def place(module: Operation, goal: Goal, *, lower: bool = True) -> Placement:

@@ -11,13 +11,12 @@ from functools import lru_cache
 from tacopt.dialects import func, is_compute
 from tacopt.ir import Block, Operation, Value
 from tacopt.ir.operations import Inherited
-from tacopt.placement.delegation import is_weight
-from tacopt.placement.estimate import is_fixed
 from tacopt.rewrites.bounds import StandsFor
 from tacopt.rewrites.driver import apply, index_by_root, rewrite
 from tacopt.rewrites.lowering import Declined, Exactness, Lowering
 from tacopt.rewrites.lowerings.cleanup import CLEANUP
 from tacopt.targets import Device
+from tacopt.targets.tensors import is_fixed, is_weight
 
 #: How often a group of ops that fails is tried again without those that spoiled it.
 _MOST_RETRIES = 8

@@ -4,14 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tacopt.dialects import func
-from tacopt.ir import Block, DictAttr, Operation, Value, plain
+from tacopt.dialects.func import sole_call
+from tacopt.dialects.guests import BRANCHES
+from tacopt.dialects.tfl import CONTROL_NODE
+from tacopt.ir import Block, Operation, Value, plain
 from tacopt.targets.tensors import type_name
-from tacopt.tflite.operators import CONTROL_NODE, is_operator, sole_call, subgraph_functions
+from tacopt.tflite.operators import is_operator, subgraph_functions
 
 #: Ops whose regions only describe them, and do not become subgraphs.
 _OPAQUE = frozenset(["tfl.lstm", "tfl.custom_tf"])
 _CONTROL_FLOW = frozenset(["tfl.while", "tfl.if", "tfl.call_once", "tf.If", "tf.While"])
-_BODIES = frozenset(["body", "then_branch", "else_branch"])
+_BODIES = frozenset(["body", *BRANCHES])
 
 
 class Node(NamedTuple):
@@ -44,8 +47,7 @@ def repeatedly_offered(module: Operation, ops: Iterable[Operation]) -> set[Opera
         if op.name in ("tfl.while", "tfl.if"):
             blocks.update(list(op.blocks())[op.name == "tfl.while" :])
         elif op.name in ("tf.While", "tf.If"):
-            properties = op.properties.entries if isinstance(op.properties, DictAttr) else {}
-            given = op.attributes | properties
+            given = op.all_attributes
             names = [plain(given[role]) for role in given.keys() & _BODIES]
             blocks.update(functions[name].body for name in names if name in functions)
     return {node.op for block in blocks for node in _nodes(block, functions)}

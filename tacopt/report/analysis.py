@@ -6,8 +6,7 @@ from itertools import count
 
 from tacopt.dialects import func, is_absent, spec_of, tac
 from tacopt.ir import Operation, Value
-from tacopt.placement.delegation import is_weight
-from tacopt.placement.estimate import estimate, is_fixed, op_cost
+from tacopt.placement.estimate import estimate, op_cost
 from tacopt.placement.improvement import Version
 from tacopt.placement.pins import is_held_on_cpu
 from tacopt.placement.planner import explain
@@ -15,6 +14,7 @@ from tacopt.placement.recipes import Lowered, RecipeSearch, connected, neighbour
 from tacopt.report.plan import Blocker, Edge, PlannedOp, Verdict
 from tacopt.targets import Rejection
 from tacopt.targets.measures import arithmetic, likely_bytes
+from tacopt.targets.tensors import is_fixed, is_weight
 from tacopt.tflite.operators import tensor_name
 
 _CURABLE = "nothing: tacopt can rewrite this, and will once that gains something"

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tacopt.dialects import OPS, spec_of
+from tacopt.dialects import OPS, retype, spec_of
 from tacopt.dialects.shapes import ShapeError, infer_shapes
 from tacopt.dialects.verifier import verify_against_table
+from tacopt.errors import TacoptError, unknown_name
 from tacopt.ir import (
     DYNAMIC,
     I1,
@@ -33,16 +34,6 @@ _PREDICATES = frozenset(
     f"tfl.{name}"
     for name in ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 )
-#: The operand that gives the result its element type, where that is not the first.
-_DATA_OPERAND = {
-    "tfl.embedding_lookup": 1,
-    "tfl.fill": 1,
-    "tfl.one_hot": 2,
-    "tfl.select": 1,
-    "tfl.select_v2": 1,
-    "tfl.split": 1,
-    "tfl.transpose_conv": 2,
-}
 #: What the required attributes are unless a lowering says otherwise.
 _USUAL: dict[str, object] = {
     "fused_activation_function": "NONE",
@@ -112,9 +103,7 @@ class Builder:
         except ShapeError as error:
             raise Declined(f"{name} would be malformed: {error}") from None
         for result, model, shape in zip(op.results, like, shapes, strict=True):
-            result.type = _result_type(op, shape, model, element)
-        if name == "tfl.quantize":
-            op.set("qtype", op.result.type)
+            retype(result, _result_type(op, shape, model, element))
         return op.results
 
     def again(
@@ -156,7 +145,12 @@ class Builder:
 
 
 def _attributes(name: str, given: dict[str, object]) -> dict[str, Attribute]:
+    if name not in OPS:
+        raise TacoptError(f"a lowering builds an {unknown_name('op', name, OPS)}")
     specs = OPS[name].attributes
+    for key, value in given.items():
+        if key not in specs and not isinstance(value, Attribute):
+            raise TacoptError(f"a lowering gives {name} an {unknown_name('attribute', key, specs)}")
     usual = {key: _USUAL[key] for key, spec in specs.items() if spec.required and key in _USUAL}
     return {
         key: value if isinstance(value, Attribute) else specs[key].kind.make(value)
@@ -173,7 +167,7 @@ def _result_type(
             raise Declined(f"{op.name} would give {shape}, not {type}")
         return type
     require(shape is not None, f"the shape of a new {op.name} is only known at run time")
-    data = op.operands[_DATA_OPERAND.get(op.name, 0)].type
+    data = op.operands[spec_of(op).data].type
     element = element or (I1 if op.name in _PREDICATES else data.element)
     if (quantization := element.quantization) and not quantization.is_per_tensor:
         require(shape == data.shape and spec_of(op).elementwise, "it is quantized per axis")

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from tacopt.dialects import func
+from tacopt.dialects.guests import BRANCHES
 from tacopt.ir import Block, DictAttr, Operation, SymbolAttr, Type, Value, plain
 
 #: Functions below this many calls keep their signatures, which bounds recursion.
 DEEPEST_CALL = 8
-_BRANCHES = ("then_branch", "else_branch")
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,13 @@ def callee_names(op: Operation) -> list[str]:
         return [op.get("callee")]
     if op.name != "tf.If":
         return []
-    named = op.attributes | (op.properties.entries if isinstance(op.properties, DictAttr) else {})
-    names = [plain(named[key]) for key in _BRANCHES if key in named]
+    named = op.all_attributes
+    names = [plain(named[key]) for key in BRANCHES if key in named]
     return names if len(names) == 2 else []
 
 
 def set_callees(op: Operation, names: list[str]) -> None:
-    named = dict(zip(["callee"] if op.name == func.CALL else _BRANCHES, map(SymbolAttr, names)))
+    named = dict(zip(["callee"] if op.name == func.CALL else BRANCHES, map(SymbolAttr, names)))
     if isinstance(op.properties, DictAttr):
         op.properties = DictAttr.of(op.properties.entries | named)
     else:

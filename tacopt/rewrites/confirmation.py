@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from tacopt.dialects.guests import STATS
 from tacopt.dialects.shapes import ShapeError, infer_shapes
 from tacopt.dialects.shapes.rules import expect, product, quotient
 from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.rewrites.partial_values import known_entries
-from tacopt.tflite.operators import STATS
 
 
 def either(first: Shape | None, second: Shape | None) -> Shape | None:

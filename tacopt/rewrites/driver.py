@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from tacopt.dialects import has_side_effects, is_constant, is_state, spec_of
+from tacopt.dialects import has_side_effects, is_constant, is_state, retype, spec_of
 from tacopt.dialects.shapes import ShapeError, check_shapes
 from tacopt.ir import Block, CompileError, Operation, Value, shapes_agree
 from tacopt.rewrites.builder import Builder
@@ -31,7 +31,7 @@ def apply(lowering: Lowering, op: Operation) -> list[Operation]:
     for old, value in reversed(list(zip(op.results, values))):
         if value.op in build.built:
             # Users, and perhaps a function's signature, rely on the type; people, on the name.
-            _retype(value, old)
+            retype(value, old.type)
             value.notes = old.notes
     op.replace_with(values)
     return build.built
@@ -51,12 +51,6 @@ def _check_state(op: Operation, values: Sequence[Value], build: Builder) -> None
     read = {value for new in build.built for value in new.operands}.difference(op.inputs())
     outside = (value for value in (*values, *read) if value.op not in build.built)
     require(not any(map(is_state, outside)), "it would read a variable tensor at a later time")
-
-
-def _retype(value: Value, like: Value) -> None:
-    value.type = like.type
-    if value.op and value.op.name == "tfl.quantize":
-        value.op.set("qtype", like.type)
 
 
 def is_dead(op: Operation) -> bool:

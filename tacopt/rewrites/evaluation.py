@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tacopt.dialects import setting
+from tacopt.dialects import setting, spec_of
 from tacopt.dialects.shapes.rules import NotKnown, ShapeError
 from tacopt.dialects.shapes.slicing import strided_axes
 from tacopt.ir import F16, F32, F64, Operation, Type, numpy_dtype
@@ -17,7 +17,8 @@ Array = NDArray[Any]
 #: Takes the op and an array for each operand. Gives an array, or a list of one for each result.
 Kernel = Callable[..., Any]
 
-_ACTIVATIONS = {"RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
+#: The limits of the fused activations. The CPU kernels ignore the others, or refuse them.
+CLAMPS = {"RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
 def _named(kernels: dict[str, Kernel]) -> dict[str, Kernel]:
@@ -91,7 +92,7 @@ def data_positions(op: Operation) -> Sequence[int]:
     """The operands that an op of `MOVES` or `PADS` takes elements from. The others say how."""
     if op.name in ("tfl.concatenation", "tfl.pack"):
         return range(len(op.operands))
-    return {"tfl.fill": (1,), "tfl.split": (1,), "tfl.padv2": (0, 2)}.get(op.name, (0,))
+    return (0, 2) if op.name == "tfl.padv2" else (spec_of(op).data,)
 
 
 def _check_divisor(x: Array, y: Array) -> None:
@@ -257,5 +258,5 @@ def activated(op: Operation, result: Array) -> Array:
     activation = op.get("fused_activation_function", "NONE")
     if activation == "NONE":
         return result
-    require(activation in _ACTIVATIONS and op.name not in MOVES, f"it has a fused {activation}")
-    return np.asarray(np.clip(result, *_ACTIVATIONS[activation]))
+    require(activation in CLAMPS and op.name not in MOVES, f"it has a fused {activation}")
+    return np.asarray(np.clip(result, *CLAMPS[activation]))

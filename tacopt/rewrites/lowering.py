@@ -39,10 +39,12 @@ class Lowering(NamedTuple):
 def lowering(roots: str | Sequence[str], exactness: Exactness) -> Callable[[Build], Lowering]:
     """Make a lowering of a function, whose name target files then use.
 
+    As in those files, a root without a dialect is a `tfl` op.
     The function returns one value for each result of the op. It changes nothing itself: all that
     it builds goes through the builder, so that it can be tried and thrown away.
     """
-    names = tuple(roots.split() if isinstance(roots, str) else roots)
+    given = roots.split() if isinstance(roots, str) else roots
+    names = tuple(name if "." in name else f"tfl.{name}" for name in given)
     return lambda build: Lowering(build.__name__, names, exactness, build)
 
 

@@ -70,6 +70,12 @@ def constant_view(value: Value, what: str) -> NDArray[Any]:
     return array
 
 
+def as_stored(value: Value) -> Value:
+    """What `value` is dequantized from, or else itself."""
+    dequantize = value.defined_by("tfl.dequantize")
+    return dequantize.operands[0] if dequantize else value
+
+
 def producer(value: Value, *names: str) -> Operation:
     op = value.defined_by(*names)
     if op is None:

@@ -8,7 +8,7 @@ every value is first given just the shape that inference confirms, which rewrite
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tacopt.dialects import func, spec_of
+from tacopt.dialects import func, retype, spec_of
 from tacopt.dialects.shapes import ShapeError
 from tacopt.ir import DYNAMIC, Block, Operation, Shape, TensorType, Value, shapes_agree
 from tacopt.rewrites.call_tree import CallTree
@@ -142,9 +142,7 @@ class Propagation:
 
 
 def set_shape(value: Value, shape: Shape | None) -> None:
-    value.type = value.type.with_shape(shape)
-    if value.op and value.op.name == "tfl.quantize":
-        value.op.set("qtype", value.type)
+    retype(value, value.type.with_shape(shape))
 
 
 def _store(value: Value, shape: Shape | None) -> None:

@@ -14,7 +14,7 @@ from tacopt.dialects.shapes.rules import product
 from tacopt.ir import DYNAMIC, Operation, Shape, Value
 from tacopt.rewrites.builder import Builder, inherent_attributes
 from tacopt.rewrites.lowering import Declined, require
-from tacopt.rewrites.operands import shape_of
+from tacopt.rewrites.operands import as_stored, shape_of
 
 RANK = 4
 
@@ -66,8 +66,7 @@ def around(shape: Shape, axes: Collection[int]) -> Grouping:
 
 def weights_of(value: Value) -> Value | None:
     """The dense constant that `value` is, or is dequantized from."""
-    dequantize = value.defined_by("tfl.dequantize")
-    source = dequantize.operands[0] if dequantize else value
+    source = as_stored(value)
     return source if dense_of(source) else None
 
 

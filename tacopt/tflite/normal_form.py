@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from tacopt.dialects import func, spec_of, tfl
-from tacopt.dialects.guests import STRING_TYPE
+from tacopt.dialects.func import sole_call
+from tacopt.dialects.guests import BRANCHES, LOOP_PARTS, STATS, STRING_TYPE
+from tacopt.dialects.tfl import CONTROL_NODE
 from tacopt.ir import (
     DYNAMIC,
     I32,
@@ -18,12 +20,12 @@ from tacopt.tflite.constants import shape_constant
 from tacopt.tflite.interface import tensor_names
 from tacopt.tflite.names import Names
 from tacopt.tflite.notes import StoredShape, StoredSubgraph
-from tacopt.tflite.operators import CONTROL_NODE, STATS, sole_call, subgraph_functions
+from tacopt.tflite.operators import subgraph_functions
 
 #: Ops with regions, the ops that name functions instead, and the attributes that name them.
 _FUNCTIONAL = {
-    "tfl.while": ("tf.While", ("cond", "body")),
-    "tfl.if": ("tf.If", ("then_branch", "else_branch")),
+    "tfl.while": ("tf.While", LOOP_PARTS),
+    "tfl.if": ("tf.If", BRANCHES),
 }
 
 

@@ -55,12 +55,6 @@ def table_spec(operator: Operator) -> OpSpec | None:
     return OPS.get(f"tfl.{operator.builtin.lower()}")
 
 
-def is_optional(spec: OpSpec, position: int) -> bool:
-    """Whether an operand may be absent. Recurrent layers take many such."""
-    name = spec.operands[position] if spec.operands else ""
-    return "bias" in name or bool(spec.state and position and position not in spec.state)
-
-
 def read_operator(
     operator: Operator,
     operands: Sequence[Value],
@@ -88,7 +82,7 @@ def _fits(spec: OpSpec, operands: Sequence[Value], results: Sequence[Type]) -> b
         return False
     if spec.operands is not None and len(operands) != len(spec.operands):
         return False
-    if any(is_absent(value) and not is_optional(spec, at) for at, value in enumerate(operands)):
+    if any(is_absent(value) and at not in spec.optional for at, value in enumerate(operands)):
         return False
     counted = bool(results) if spec.results is None else len(results) == spec.results
     return counted and NONE not in results

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from tacopt.dialects import OPS, dense_of, func, is_absent, setting, tfl
+from tacopt.dialects import OPS, dense_of, func, is_absent, setting, spec_of, tfl
+from tacopt.dialects.guests import BRANCHES, LOOP_PARTS
 from tacopt.dialects.kinds import bytes_of
 from tacopt.ir import ArrayAttr, Attribute, DictAttr, Operation, Type, Value, plain
 from tacopt.tflite.calls import CONTROL_FLOW, Callee, check_callees
@@ -12,14 +13,14 @@ from tacopt.tflite.encoding import Blob
 from tacopt.tflite.errors import ModelError
 from tacopt.tflite.notes import StoredOperator, StoredTensor, as_read
 from tacopt.tflite.operators import CARRIED
-from tacopt.tflite.options import carried_record, legacy_shape, options_record, table_of
+from tacopt.tflite.options import carried_record, legacy_shape, options_record
 from tacopt.tflite.schema import Record, layout, numbers, options_union
 from tacopt.tflite.versions import op_version
 
 #: Ops that run subgraphs, each with the attributes behind the fields of its options.
 _CALLERS = {
-    "tf.If": ("then_branch", "else_branch"),
-    "tf.While": ("cond", "body"),
+    "tf.If": BRANCHES,
+    "tf.While": LOOP_PARTS,
     "tfl.call_once": ("session_init_function",),
 }
 #: Where an op's name without its dialect is not its builtin's.
@@ -98,11 +99,12 @@ def option_fields(op: Operation, callee: Callable[[str], Callee]) -> Record:
         return record | _carried_options(op, lambda name: callee(name).subgraph)
     if stored:
         return record | {name: stored.record[name] for name in _OPTION_FIELDS}
-    return record | (_union(table_of(op), options_record(op)) if table_of(op) else {})
+    table = spec_of(op).options
+    return record | (_union(table, options_record(op)) if table else {})
 
 
 def _call_options(op: Operation, callee: Callable[[str], Callee]) -> Record:
-    given, builtin = op.attributes | _entries(op.properties), _builtin(op)
+    given, builtin = op.all_attributes, _builtin(op)
     if missing := [role for role in _CALLERS[op.name] if role not in given]:
         raise ModelError(f"it lacks the attribute '{missing[0]}'")
     callees = [callee(plain(given[role])) for role in _CALLERS[op.name]]

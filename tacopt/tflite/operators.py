@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from tacopt.dialects import func, spec_of
-from tacopt.ir import Argument, Block, Operation, Value, op_error
+from tacopt.dialects.guests import STATS
+from tacopt.dialects.tfl import CONTROL_NODE
+from tacopt.ir import Argument, Operation, Value, op_error
 from tacopt.tflite.interface import SIDES, set_tensor_names, tensor_names
 from tacopt.tflite.names import Names
 from tacopt.tflite.notes import StoredSubgraph, StoredTensor
 
 #: The dialect of operators that the op table cannot describe, which are carried as they are.
 CARRIED = "tflite"
-STATS, CONTROL_NODE = "quantfork.stats", "tfl.control_node"
 
 _NOT_OPERATORS = frozenset([func.MODULE, func.FUNC, func.CALL, STATS, CONTROL_NODE])
 
@@ -65,14 +66,6 @@ def name_ports(module: Operation) -> None:
         set_tensor_names(function, {s: given[s] or [named[v] for v in ports[s]] for s in SIDES})
 
 
-def sole_call(block: Block) -> Operation | None:
-    """The call that is all of a region: the rest only yields its results."""
-    call = block.first
-    if call is None or call.name != func.CALL or call.next is not block.last or not call.next:
-        return None
-    return call if list(call.next.operands) == call.results else None
-
-
 def main_function(module: Operation) -> Operation:
     """`@main`, or else the first public function."""
     functions = func.functions(module)
@@ -106,4 +99,4 @@ def subgraph_functions(module: Operation) -> list[Operation]:
 
 def _is_whole_region(call: Operation) -> bool:
     owner = call.parent_op
-    return bool(call.parent and owner and owner.name != func.FUNC and sole_call(call.parent))
+    return bool(call.parent and owner and owner.name != func.FUNC and func.sole_call(call.parent))

@@ -46,13 +46,9 @@ _UNMODELLED: dict[str, Callable[[Operation, Any], bool]] = {
 }
 
 
-def table_of(op: Operation) -> str:
-    return "LSTMOptions" if op.name == "tfl.basic_lstm" else spec_of(op).options
-
-
 def read_options(op: Operation, table: str | int, options: Record | None) -> bool:
     """Give `op` the attributes that its options call for. False if they cannot say it all."""
-    own = table_of(op)
+    own = spec_of(op).options
     if options is None or (own and table != own):  # The runtime ignores a table of another op.
         table, options = own, layout(own).defaults() if own else {}
     specs = spec_of(op).attributes
@@ -90,7 +86,7 @@ def _changes_results(op: Operation, field: Field, value: Any) -> bool:
 def options_record(op: Operation) -> Record:
     """The options of an op in the table."""
     record, specs = {}, spec_of(op).attributes
-    for name, field in layout(table_of(op)).fields.items():
+    for name, field in layout(spec_of(op).options).fields.items():
         if name in _RESULT_TYPES:
             record[name] = code_of(op.results[_RESULT_TYPES[name]].type.element)
         elif name in specs and (value := op.attributes.get(name) or specs[name].default):

@@ -35,7 +35,6 @@ from tacopt.tflite.operator_reader import (
     Operator,
     builtin_name,
     carry_operator,
-    is_optional,
     read_operator,
     table_spec,
 )
@@ -193,7 +192,7 @@ class SubgraphReader:
                 return [operands[0], self._append(op, ()).result]
         spec = table_spec(operator)
         missing = range(len(operands), len(spec.operands or ()) if spec else 0)
-        if spec and missing and all(is_optional(spec, position) for position in missing):
+        if spec and missing and all(position in spec.optional for position in missing):
             return operands + [self._value(ABSENT)] * len(missing)
         return operands
 

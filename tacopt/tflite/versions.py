@@ -24,7 +24,7 @@ def lowest_version(op: Operation) -> int:
         version = op.get("version")
         return version if isinstance(version, int) else 1
     by_type = _BY_TYPE.get(op.name, {})
-    versions = [by_type.get(_stored(op, _DATA_OPERAND.get(op.name, 0)), 1)] if by_type else [1]
+    versions = [by_type.get(_stored(op, _TYPED_OPERAND.get(op.name, 0)), 1)] if by_type else [1]
     versions += (version for version, applies in _BY_FEATURE.get(op.name, ()) if applies(op))
     return max(versions)
 
@@ -112,7 +112,7 @@ _HYBRID_LSTM = _operands("f32", "", "i8")
 _ASYMMETRIC_LSTM = _all(_HYBRID_LSTM, _set("asymmetric_quantize_inputs"))
 
 #: The operand whose element type counts, where that is not the first.
-_DATA_OPERAND = {
+_TYPED_OPERAND = {
     "tfl.embedding_lookup": 1,
     "tfl.fill": 1,
     "tfl.sparse_to_dense": 2,

@@ -9,7 +9,8 @@ import pytest
 from tacopt import __version__
 from tacopt.cli import opt
 from tacopt.errors import TacoptError
-from tacopt.passes.catalog import PASSES, options_of, pass_class
+from tacopt.passes.catalog import PASSES, pass_class
+from tacopt.passes.parsing import options_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 GOOD = """func.func @f() {

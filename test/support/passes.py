@@ -2,8 +2,8 @@
 
 from tacopt.dialects.verifier import verify
 from tacopt.passes.base import Context
-from tacopt.passes.catalog import parse_pipeline
 from tacopt.passes.manager import run_passes
+from tacopt.passes.parsing import parse_pipeline
 from tacopt.targets import load_target
 from tacopt.text import PrintOptions, parse, print_ir
 

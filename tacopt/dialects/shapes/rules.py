@@ -22,7 +22,9 @@ class NotKnown(Exception):
 
 def rule(*names: str) -> Callable[[Rule], Rule]:
     def register(function: Rule) -> Rule:
-        RULES.update((f"tfl.{name}", function) for name in names)
+        for name in names:
+            assert f"tfl.{name}" not in RULES, f"{name} has two shape rules"
+            RULES[f"tfl.{name}"] = function
         return function
 
     return register

@@ -2,22 +2,17 @@
 
 from tacopt.ir import F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.evaluation import CLAMPS
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.lowerings.composites import as_float, as_result
 from tacopt.rewrites.operands import constant_integers, static_shape
 
-#: Each clamp's own op and limits. The CPU kernels ignore the other activations, or refuse them.
-_CLAMPS = {
-    "RELU": ("tfl.relu", 0, None),
-    "RELU6": ("tfl.relu6", 0, 6),
-    "RELU_N1_TO_1": ("tfl.relu_n1_to_1", -1, 1),
-}
-
 
 def _clamp(op: Operation) -> tuple[str, int, int | None]:
+    """The op that computes the fused activation by itself, and its limits."""
     activation = op.get("fused_activation_function")
-    require(activation in _CLAMPS, "it has no clamp")
-    return _CLAMPS[activation]
+    require(activation in CLAMPS, "it has no clamp")
+    return f"tfl.{activation.lower()}", *CLAMPS[activation]
 
 
 @lowering("tfl.add tfl.sub tfl.mul tfl.div", Exactness.BITWISE)

@@ -10,7 +10,7 @@ from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.evaluation import Array
 from tacopt.rewrites.lowering import Declined, Exactness, lowering, require
 from tacopt.rewrites.lowerings.cleanup import RESHAPES
-from tacopt.rewrites.operands import constant_integers, require_sound, shape_of
+from tacopt.rewrites.operands import as_stored, constant_integers, require_sound, shape_of
 
 _CONVOLUTIONS = ("tfl.conv_2d", "tfl.depthwise_conv_2d")
 #: No converter puts nearly this many ops between the shuffles.
@@ -96,9 +96,8 @@ def _match(root: Operation) -> _Chain:
 
 def _is_weights(value: Value) -> bool:
     """Whether `value` is a constant, perhaps dequantized, that varies by channel at most."""
-    stored = value.op.operands[0] if value.op and value.op.name == "tfl.dequantize" else value
     shape = value.type.shape
-    return is_constant(stored) and shape is not None and set(shape[:-1]) <= {1}
+    return is_constant(as_stored(value)) and shape is not None and set(shape[:-1]) <= {1}
 
 
 def _is_pixelwise(op: Operation) -> bool:

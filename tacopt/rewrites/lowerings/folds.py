@@ -20,7 +20,14 @@ from tacopt.rewrites.evaluation import (
     holds_numbers,
 )
 from tacopt.rewrites.lowering import Declined, Exactness, lowering, require
-from tacopt.rewrites.operands import constant_array, constant_view, producer, shape_of, static_shape
+from tacopt.rewrites.operands import (
+    as_stored,
+    constant_array,
+    constant_view,
+    producer,
+    shape_of,
+    static_shape,
+)
 from tacopt.rewrites.partial_values import known_entries, partial_value
 from tacopt.rewrites.sparse import densified
 
@@ -206,9 +213,7 @@ def fold_product_of_zeros(op: Operation, build: Builder) -> Value:
 
 
 def _stored(value: Value) -> Array:
-    """The elements of a constant, or those of the constant that is dequantized."""
-    dequantize = value.defined_by("tfl.dequantize")
-    return constant_array(dequantize.operands[0] if dequantize else value, "weights and bias")
+    return constant_array(as_stored(value), "weights and bias")
 
 
 FOLDS = (

@@ -13,6 +13,7 @@ from tacopt.dialects.shapes.rules import normal_axis, product
 from tacopt.ir import DYNAMIC, F16, F32, I32, Operation, QuantizedType, Shape, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.dequantization import real_values
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import require_listable
 from tacopt.rewrites.operands import (
@@ -154,9 +155,7 @@ def small_table_as_float(op: Operation, build: Builder) -> Value:
     assert quantization is not None
     require(len(shape) in (2, 3) and op.result.type.element is F32, "it is not a float32 table")
     require(4 * math.prod(shape) <= MAX_FOLD_GROWTH, "the table would grow too large")
-    along = [-1 if axis == quantization.axis else 1 for axis in range(len(shape))]
-    steps = constant_array(table, "table") - np.reshape(quantization.zero_points, along)
-    return build.constant(steps * np.reshape(quantization.scales, along), F32)
+    return build.constant(real_values(constant_array(table, "table"), quantization), F32)
 
 
 @lowering("tfl.embedding_lookup", Exactness.ROUNDING)

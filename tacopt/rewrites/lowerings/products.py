@@ -7,16 +7,15 @@ from tacopt.dialects.shapes.rules import product, quotient
 from tacopt.ir import F32, Operation, Shape, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.operands import constant_array, shape_of, static_shape
+from tacopt.rewrites.operands import as_stored, constant_array, shape_of, static_shape
 
 #: A constant is repeated to no more than this many elements.
 _MOST_REPEATED = 2**20
 
 
-def _is_fixed(value: Value) -> bool:
+def _is_stored(value: Value) -> bool:
     """Whether `value` is a constant, perhaps stored in a narrower type."""
-    widening = value.defined_by("tfl.dequantize")
-    return is_constant(widening.operands[0] if widening else value)
+    return is_constant(as_stored(value))
 
 
 def _layer_operands(op: Operation) -> tuple[Value, Value, Value]:
@@ -54,11 +53,11 @@ def fully_connected_then_bias(op: Operation, build: Builder) -> Value:
     """fully_connected(x, w, b) = fully_connected(x, w) + b, where w or b is not constant"""
     value, weights, bias = _layer_operands(op)
     require(not is_absent(bias), "it has no bias")
-    require(not (_is_fixed(weights) and _is_fixed(bias)), "the weights and the bias are constant")
+    require(not (_is_stored(weights) and _is_stored(bias)), "the weights and the bias are constant")
     require(op.result.type.element is F32, "the sum would be quantized twice")
     activation = op.get("fused_activation_function")
     unbiased = build.again(op, value, weights, build.absent(), fused_activation_function="NONE")
-    if not _is_fixed(bias):
+    if not _is_stored(bias):
         bias = build.reshape(bias, (*[1] * (len(shape_of(unbiased)) - 1), shape_of(weights)[0]))
     return build.op("tfl.add", unbiased, bias, fused_activation_function=activation)
 
@@ -67,7 +66,7 @@ def fully_connected_then_bias(op: Operation, build: Builder) -> Value:
 def fully_connected_swapped(op: Operation, build: Builder) -> Value:
     """fully_connected(constant, w) = transpose(fully_connected(w, constant))"""
     value, weights, bias = _layer_operands(op)
-    require(_is_fixed(value) and not _is_fixed(weights), "the input is not the only constant")
+    require(_is_stored(value) and not _is_stored(weights), "the input is not the only constant")
     require(is_absent(bias), "it has a bias")
     require(value.type.element is weights.type.element is F32, "it is not float32")
     swapped = build.again(op, weights, _as_rows(value, weights, build), bias, keep_num_dims=False)
@@ -78,7 +77,9 @@ def fully_connected_swapped(op: Operation, build: Builder) -> Value:
 def matmul_swapped(op: Operation, build: Builder) -> Value:
     """batch_matmul(constant, y) = transpose(batch_matmul(transpose(y), transpose(constant)))"""
     left, right = op.operands
-    require(_is_fixed(left) and not _is_fixed(right), "the first operand is not the only constant")
+    require(
+        _is_stored(left) and not _is_stored(right), "the first operand is not the only constant"
+    )
     _require_alike(left, right)
     rows = right if setting(op, "adj_y") else _transposed(right, build)
     swapped = build.again(op, rows, left, adj_x=False, adj_y=not setting(op, "adj_x"))

@@ -1,0 +1,58 @@
+"""The hints and warnings of a plan."""
+
+from collections.abc import Iterator, Mapping
+
+from tacopt.dialects import tac
+from tacopt.ir import Operation
+from tacopt.placement.improvement import Version
+from tacopt.placement.planner import time_ran_out
+from tacopt.report import analysis
+
+
+def hints(after: Version, cpu_only: float, gain: str | None, *, changed: bool) -> Iterator[str]:
+    """`gain` says what pinning the shapes would bring, if anything."""
+    if gain:
+        yield f"with --static-shapes or --input-shape, {gain}"
+    elif not after.is_done and _has_stranded_work(after):
+        yield "`tacopt split` is not held to the runtime's limits, and can place more"
+    if changed and _delegates_quantized_work(after):
+        yield (
+            "an accelerator may compute quantized ops in float, and so differ from the CPU; "
+            "`tacopt verify --on GPU` measures by how much"
+        )
+    if after.outcome.partitions and cpu_only < after.estimate.total:
+        ratio = after.estimate.total / (cpu_only or 1)
+        yield f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"
+
+
+def _delegates_quantized_work(version: Version) -> bool:
+    ops = (op for _, ops in version.outcome.partitions for op in ops)
+    return any(tac.inference_type(op) != tac.FLOAT for op in ops)
+
+
+def _has_stranded_work(version: Version) -> bool:
+    outcome, costs = version.outcome, version.estimate.ops
+    if any(op.name == "tfl.custom" and why.fatal for op, why in outcome.rejections.items()):
+        return False
+    on_cpu = (op for op, device in outcome.devices.items() if device == tac.CPU)
+    stranded = sum(costs[op] for op in on_cpu if op not in outcome.rejections)
+    return stranded > 0.1 * version.estimate.total
+
+
+def warnings(after: Version, planned: Mapping[Operation, str]) -> Iterator[str]:
+    """`planned` has the ops that the plan puts elsewhere than the stock runtime does."""
+    hazards: dict[tuple[str, str, str], list[Operation]] = {}
+    for op, hazard in after.hazards.items():
+        hazards.setdefault((analysis.op_label(op), hazard.reason, hazard.advice), []).append(op)
+    for (label, reason, advice), ops in hazards.items():
+        where = f"{len(ops)} x {label}, first at '{analysis.first_tensor(ops[0])}'"
+        pin = f"--pin {label}={after.outcome.devices[ops[0]]}"
+        remedies = filter(None, [advice, f"ask for a rewrite with {pin}"])
+        yield f"accepted, but may be computed wrongly ({where}): {reason}; {', or '.join(remedies)}"
+    if planned:
+        yield (
+            f"the stock runtime ignores placements, and will run {len(planned)} of the ops "
+            "elsewhere than planned; `tacopt split` makes a plan binding"
+        )
+    if not after.optimal:
+        yield time_ran_out(after.gap)
