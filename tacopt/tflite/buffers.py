@@ -128,7 +128,7 @@ def _blob_of(elements: Attribute, element: Type) -> Blob:
     held = elements.type.element
     has_floats = held.is_float or element.is_float
     fits = held is element if has_floats else item_bytes(held) == item_bytes(element)
-    if element.bits and not fits:
+    if element is STRING_TYPE or (element.bits and not fits):
         raise ModelError(f"it holds elements of {held} for a tensor of {element}")
     data: bytes | memoryview = elements.data
     size = (elements.type.size or 0) * item_bytes(held)

@@ -76,7 +76,7 @@ def _read_option(field: Field, value: Any, kind: AttributeKind) -> Attribute | N
 
 
 def _changes_results(op: Operation, field: Field, value: Any) -> bool:
-    if field.name in _RESULT_TYPES:
+    if field.name in _RESULT_TYPES and spec_of(op).options:  # Else the table is another op's.
         return bool(value != code_of(op.results[_RESULT_TYPES[field.name]].type.element))
     if field.name in _UNMODELLED:
         return bool(_UNMODELLED[field.name](op, value))

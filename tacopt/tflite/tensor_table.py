@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from tacopt.dialects import is_absent, spec_of, tfl
+from tacopt.dialects.guests import STRING_TYPE
 from tacopt.ir import Argument, Attribute, Operation, Type, Value, shapes_agree
 from tacopt.tflite import constants, interface
 from tacopt.tflite.buffers import BufferTable, MappedAttr
@@ -157,7 +158,8 @@ class TensorTable:
             known = self._store.externals
             identifier = known.setdefault(constants.External.of(op), len(known) + 1)
             return record | {"external_buffer": identifier}
-        if elements is None or (type.bits and held.size != type.size):
+        is_handle = not type.bits and type.element is not STRING_TYPE
+        if elements is None or (not is_handle and held.size != type.size):
             raise ModelError(f"it holds {held} for a result of {type}")
         if "s_param" in op.attributes:
             record["sparsity"] = constants.sparsity_of(op)

@@ -106,6 +106,7 @@ MODELS = {
     "builtin outside the table": lambda: unary("L2_POOL_2D", schema.Pool2DOptionsT(1, 2, 2, 3, 3)),
     "builtin outside the schema": lambda: unary(999, version=4),
     "unknown activation": lambda: unary("L2_NORMALIZATION", schema.L2NormOptionsT(17)),
+    "options of an op with more results": lambda: unary("TANH", schema.UniqueOptionsT(4)),
     "stablehlo": lambda: unary("STABLEHLO_TRANSPOSE", schema.StablehloTransposeOptionsT([0])),
     "composite": lambda: unary("STABLEHLO_COMPOSITE", COMPOSITE, negation("decomposition")),
     "unreferenced subgraph": lambda: unary("TANH", None, negation("VALIDATION:main")),

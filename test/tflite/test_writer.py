@@ -249,6 +249,12 @@ def block_quantized_constant(scale):
       %r = "tfl.dequantize"(%c) : ({type}) -> tensor<2x32xf32>"""
 
 
+def string_constant(value):
+    type = "tensor<2x!tf_type.string>"
+    return f"""%c = "tfl.pseudo_const"() {{value = {value}}} : () -> {type}
+        %r = "tfl.cast"(%c) : ({type}) -> {T}"""
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -262,6 +268,8 @@ def block_quantized_constant(scale):
             f' %r = "tfl.dequantize"(%c) : (tensor<2xf16>) -> {T}',
             "elements of bf16 for a tensor of f16",
         ),
+        (string_constant("dense<7> : tensor<2xi32>"), "elements of i32 for a tensor of !tf_type"),
+        (string_constant('dense<["a", "b", "c"]> : tensor<3x!tf_type.string>'), "holds tensor<3x"),
         (block_quantized_constant("1.0e-8"), "1e-08 does not fit 16 bits"),
         (block_quantized_constant("1.0e5"), "100000 does not fit 16 bits"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> f32', "only tensors"),
