@@ -66,12 +66,12 @@ FORMATS = {
 }
 
 _F32 = struct.Struct("<f")
-_LARGEST_F32 = 3.4028234663852886e38
+LARGEST_F32 = 3.4028234663852886e38
 
 
 def round_to_f32(value: float) -> float:
     """The nearest finite f32."""
-    rounded: float = _F32.unpack(_F32.pack(max(min(value, _LARGEST_F32), -_LARGEST_F32)))[0]
+    rounded: float = _F32.unpack(_F32.pack(max(min(value, LARGEST_F32), -LARGEST_F32)))[0]
     return rounded
 
 

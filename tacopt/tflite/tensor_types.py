@@ -20,6 +20,7 @@ from tacopt.ir import (
     TensorType,
     Type,
 )
+from tacopt.ir.floats import LARGEST_F32
 from tacopt.limits import MAX_ELEMENTS, MAX_RANK
 from tacopt.tflite.errors import ModelError
 from tacopt.tflite.schema import Record, cases, numbers
@@ -155,6 +156,8 @@ def _quantization_record(element: Type) -> Record | None:
     quantization = element.quantization
     if quantization is None or quantization.blocks is not None:
         return None
+    if not all(scale <= LARGEST_F32 for scale in quantization.scales):
+        raise ModelError(f"a scale of {element} does not fit float32")
     return {
         "scale": quantization.scales,
         "zero_point": quantization.zero_points,

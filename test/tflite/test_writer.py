@@ -271,6 +271,7 @@ def string_constant(value):
         (string_constant("dense<7> : tensor<2xi32>"), "elements of i32 for a tensor of !tf_type"),
         (string_constant('dense<["a", "b", "c"]> : tensor<3x!tf_type.string>'), "holds tensor<3x"),
         (block_quantized_constant("1.0e-8"), "1e-08 does not fit 16 bits"),
+        (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<2x!quant.uniform<i8:f32, 1.0e39>>', "fit float32"),
         (block_quantized_constant("1.0e5"), "100000 does not fit 16 bits"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> f32', "only tensors"),
         (f'%r = "tfl.cast"(%x) : ({T}) -> tensor<3000000000xf32>', "32 bits"),
