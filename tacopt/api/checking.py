@@ -25,8 +25,8 @@ def check_result(job: Job, result: Operation | Path, inputs: files.PathLike | No
             result = _written(result, Path(scratch, "converted.tflite"))
         verification = verify(original, result, inputs=inputs)
     if verification.verdict is Verdict.DIFFERENT:
-        cause = verification.reason
-        raise TacoptError(f"{job.name}: the result differs, so nothing was written: {cause}")
+        problem = f"the result differs, so nothing was written: {verification.reason}"
+        raise TacoptError(f"{job.name}: {problem}. To keep an op as it is, pin it to the CPU")
     return verification
 
 

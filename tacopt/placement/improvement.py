@@ -7,12 +7,13 @@ copy, and judged by what that rule does with the copy.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.placement.delegation import Outcome, simulate
 from tacopt.placement.estimate import Estimate, estimate
+from tacopt.placement.leading import lead_with_refused_op
 from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.placement.pins import is_held_on_cpu, pinned_device
 from tacopt.placement.planner import Goal, open_chains, place
@@ -120,9 +121,20 @@ def _candidates(base: Version) -> Iterator[Version]:
 
 
 def _rewritings(base: Version) -> Iterator[Version]:
+    lead = partial(lead_with_refused_op, device=base.goal.accelerators[0])
+    for version in _plans(base):
+        if len(version.hazards) > len(base.hazards):
+            version = version.planned()  # Rewrites can bring together ops that are wrong as a pair.
+        yield version
+        if led := version.rewritten(lead):
+            yield led
+
+
+def _plans(base: Version) -> Iterator[Version]:
     if simple := base.rewritten(lambda module: simplify(module, is_held_on_cpu)):
         yield simple.planned()
         yield simple
     yield base.planned()
-    if opened := base.rewritten(lambda module: open_chains(module, base.goal)):
-        yield opened.planned()
+    for start in filter(None, (simple, base)):
+        if opened := start.rewritten(lambda module: open_chains(module, base.goal)):
+            yield opened.planned()

@@ -94,6 +94,15 @@ class Recipe:
         )
         return {self._origin(op) for op in self.work if not suits(device, op)} | self.lost_outputs()
 
+    def share_adapters(self) -> None:
+        """Let one reshape of each input serve the others, which then need not be the CPU's."""
+        for argument in self._body.arguments:
+            reshapes = (op for op in self._body if op.name == "tfl.reshape")
+            readers = [op for op in reshapes if op.operands[0] is argument]
+            if all(op.result.type.element is argument.type.element for op in readers):
+                for op in readers[1:]:
+                    op.set_operand(0, readers[0].result)
+
     def lost_outputs(self) -> set[Operation]:
         """The ops that vanish, though they keep an output apart from an input or another output.
 
@@ -166,6 +175,7 @@ class RecipeSearch:
         recipes = []
         for recipe in map(Recipe, connected(refused, neighbours)):
             recipe.finish(self._device, self._lowerings)
+            recipe.share_adapters()
             left = [op for op in recipe.work if not suits(self._device, op)]
             is_open = 0 < len(left) < len(recipe.work) and all(map(_is_adapter, left))
             if is_open and not recipe.lost_outputs():

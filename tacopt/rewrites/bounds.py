@@ -39,6 +39,10 @@ class StandsFor(NamedTuple):
 
 ANYTHING = Bounds(-math.inf, math.inf)
 
+_ACTIVATIONS = {"RELU": Bounds(0, math.inf), "RELU6": Bounds(0, 6)}
+#: In other ops, such as an LSTM, the fused activation is not the last step.
+_CLAMPING = frozenset(["tfl.add", "tfl.conv_2d", "tfl.depthwise_conv_2d", "tfl.mul"])
+
 Ask = Callable[[Value], Bounds]
 Rule = Callable[[Operation, Ask], Bounds]
 
@@ -93,7 +97,11 @@ def _computed(value: Value, ask: Ask) -> Bounds:
     if dense := dense_of(value):
         elements = dense.array().flat[:1] if dense.is_splat else dense.array()
         return _hull(elements.min().item(), elements.max().item())
-    if op.name not in _RULES or op.get("fused_activation_function", "NONE") != "NONE":
+    activation = op.get("fused_activation_function", "NONE")
+    if activation != "NONE":
+        is_clamped = type.is_float and op.name in _CLAMPING
+        return _ACTIVATIONS.get(activation, ANYTHING) if is_clamped else ANYTHING
+    if op.name not in _RULES:
         return ANYTHING
     found = _RULES[op.name](op, ask)
     # A float may be rounded away from zero by a little, and towards it by any amount.
@@ -164,6 +172,7 @@ _ROWS: dict[str, Rule] = {
     "arg_max arg_min": _position,
     "logistic softmax relu_0_to_1": _fixed(0, 1),
     "tanh sin cos sign relu_n1_to_1": _fixed(-1, 1),
+    "relu": _fixed(0, math.inf),
     "relu6": _fixed(0, 6),
 }
 _RULES: dict[str, Rule] = dict.fromkeys(MOVED, _moved) | {

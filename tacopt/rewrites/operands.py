@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from tacopt.dialects import dense_of, integers_of, is_absent
 from tacopt.dialects.shapes import check_shapes
-from tacopt.ir import DYNAMIC, Operation, Shape, Value, numpy_dtype
+from tacopt.ir import DYNAMIC, F16, F32, Operation, Shape, Value, numpy_dtype
 from tacopt.limits import MAX_REWRITTEN_SPLAT
 from tacopt.rewrites.lowering import Declined, require
 
@@ -74,6 +74,13 @@ def as_stored(value: Value) -> Value:
     """What `value` is dequantized from, or else itself."""
     dequantize = value.defined_by("tfl.dequantize")
     return dequantize.operands[0] if dequantize else value
+
+
+def unwidened(value: Value) -> Value:
+    """The float16 constant that `value` is widened from, or else itself."""
+    stored = as_stored(value)
+    is_widened = stored.type.element is F16 and value.type.element is F32
+    return stored if is_widened and dense_of(stored) else value
 
 
 def producer(value: Value, *names: str) -> Operation:

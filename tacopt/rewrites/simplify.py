@@ -12,6 +12,7 @@ from tacopt.rewrites.lowerings.control_flow import CONTROL_FLOW
 from tacopt.rewrites.lowerings.dilation import dilated_convolution
 from tacopt.rewrites.lowerings.folds import FOLDS, fold_arithmetic, fold_movement
 from tacopt.rewrites.lowerings.tensor_lists import TENSOR_LISTS
+from tacopt.rewrites.operands import unwidened
 from tacopt.rewrites.propagation import Propagation
 
 _BY_ROOT = index_by_root((*CLEANUP, *FOLDS, *TENSOR_LISTS, *CONTROL_FLOW, dilated_convolution))
@@ -94,7 +95,7 @@ class _Sweep:
 
     def _replace(self, op: Operation) -> Sequence[Operation]:
         sources = [value.op for value in op.inputs() if value.op]
-        on_constants = all(map(is_constant, op.operands))
+        on_constants = all(is_constant(unwidened(value)) for value in op.operands)
         for lowering in _BY_ROOT[op.name]:
             if lowering.name in _FOR_CONSTANTS and not on_constants:
                 continue

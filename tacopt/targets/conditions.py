@@ -108,6 +108,16 @@ def outputs_unread_by(op: Operation, names: tuple[str, ...]) -> str | None:
     return None
 
 
+def pad_merging(
+    op: Operation, allowed: tuple[Literal["none", "harmless", "harmful"], ...]
+) -> str | None:
+    """Merging it, as a pad, into the op that reads it has one of these outcomes."""
+    from tacopt.targets.merged_pads import merging_of  # It needs NumPy, and TAC's target does not.
+
+    found = merging_of(op)
+    return None if found in allowed else f"the outcome of merging it as a pad is '{found}'"
+
+
 _BUILT_IN: list[Condition] = [
     never,
     inference_type,
@@ -120,6 +130,7 @@ _BUILT_IN: list[Condition] = [
     distinct_operands,
     results_used,
     outputs_unread_by,
+    pad_merging,
     within,
     shapes,
 ]

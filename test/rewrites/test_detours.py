@@ -8,8 +8,16 @@ from support.formulas import check, choose, data, draw, draw_shape, quantized
 from support.lowering import check_lowering
 from support.probes import mlir_of
 
-from tacopt.ir import F32, I32, Storage
-from tacopt.rewrites.lowerings import along_axes, broadcasts, convolutions, gathers, pads, searches
+from tacopt.ir import F16, F32, I1, I32, Storage
+from tacopt.rewrites.lowerings import (
+    along_axes,
+    broadcasts,
+    convolutions,
+    folds,
+    gathers,
+    pads,
+    searches,
+)
 
 
 @pytest.fixture(params=range(15))
@@ -55,6 +63,20 @@ def test_widen_pointwise_filter(rng):
     check(convolutions.widen_pointwise_filter, *case)
 
 
+def test_conv_3d_as_conv_2d(rng):
+    channels, outputs = draw_shape(rng, 2, 2)
+    volume = draw(rng, F32, (choose(rng, 1, 2), *rng.integers(5, 9, 3), channels))
+    weights = draw(rng, F32, (*draw_shape(rng, 3, 3, 3), channels, outputs))
+    bias = choose(rng, None, draw(rng, F32, (outputs,)))
+    options = {"padding": choose(rng, "SAME", "VALID")}
+    options["fused_activation_function"] = choose(rng, "NONE", "RELU")
+    for axis in "dhw":
+        options[f"stride_{axis}"] = choose(rng, 1, 2, 3)
+        options[f"dilation_{axis}_factor"] = choose(rng, 1, 2)
+    lowering = convolutions.conv_3d_as_conv_2d
+    check(lowering, lambda tfl, x: tfl.conv_3d(x, weights, bias, **options), volume)
+
+
 def test_pad_top_k(rng):
     shape = (*draw_shape(rng, 0, 3), choose(rng, 1, 3, 6, 9))
     values = data(F32, rng.choice([-np.inf, np.inf, np.nan, -1, 0, 2], shape))
@@ -80,6 +102,33 @@ def test_infinite_pad_as_concatenation(rng):
     amounts = rng.integers((0, 1), 3, (values.array.ndim, 2))
     filler = choose(rng, np.inf, -np.inf)
     check(pads.infinite_pad_as_concatenation, lambda tfl, x: tfl.padv2(x, amounts, filler), values)
+
+
+def test_pad_then_slice(rng):
+    values = draw(rng, F32, draw_shape(rng, 2, 4))
+    amounts = rng.integers((0, 1), 3, (values.array.ndim, 2))
+    axis = int(rng.integers(1, values.array.ndim))
+    zeros, order = data(F32, np.zeros_like(values.array)), choose(rng, 1, -1)
+    dynamic = choose(rng, (), (0,))
+    amounts[0] *= not dynamic
+    check(pads.pad_then_slice, lambda tfl, x: tfl.pad(x, amounts), values, dynamic=dynamic)
+    check(pads.pad_then_slice, lambda tfl, x: tfl.padv2(x, amounts, 1.5), values, dynamic=dynamic)
+    check(
+        pads.pad_then_slice,
+        lambda tfl, x: tfl.concatenation(*(x, zeros)[::order], axis=axis),
+        values,
+    )
+
+
+def test_widen_float16_operands(rng):
+    shape = draw_shape(rng, 1, 4)
+    stored, order = draw(rng, F16, choose(rng, shape, ())), choose(rng, 1, -1)
+    check(
+        folds.widen_float16_operands,
+        lambda tfl, c, x: tfl.select_v2(c, *(x, tfl.dequantize(stored, element=F32))[::order]),
+        draw(rng, I1, shape),
+        draw(rng, F32, shape),
+    )
 
 
 def test_small_table_as_float(rng):

@@ -6,6 +6,7 @@ from support.formulas import choose, data, draw, draw_shape, module_of, quantize
 from support.layouts import Draft
 from support.lowering import check_lowering
 from support.models import compile_mlir, run_model
+from support.probes import mlir_of
 
 from tacopt.dialects import is_compute
 from tacopt.ir import F16, F32, I1, I8, I16, I32, I64, UI8, QuantizedType, Storage
@@ -271,6 +272,33 @@ def test_product_of_zeros():
             "fully_connected", *operands, keep_num_dims=False, fused_activation_function=activation
         )
         check_folded(d.text(*product), folds.fold_product_of_zeros)
+
+
+def test_convolution_of_zeros():
+    for seed in SEEDS:
+        d = Draft(seed, [F32])
+        height, width, depth, units = static(d, 4)
+        zeros = d.constant(np.zeros([1, height, width, depth]), F32)
+        if d.choose(True, False):
+            name, shape, options = "conv_2d", [units, 3, 3, depth], {}
+        else:
+            name, shape, units = "depthwise_conv_2d", [1, 3, 3, depth], depth
+            options = {"depth_multiplier": 1}
+        operands = zeros, d.weights(shape), d.constant(d.rng.uniform(-8, 8, units), F32)
+        image = d.tfl(name, *operands, padding="SAME", fused_activation_function="RELU", **options)
+        check_folded(d.text(*image), folds.fold_product_of_zeros)
+
+
+@pytest.mark.parametrize(
+    ("probe", "lowering"),
+    [
+        ("mul =w[2,3] =w[3] -> f32[2,3]", folds.fold_arithmetic),
+        ("add =w[2,3] =f32[3] -> f32[2,3]", folds.fold_arithmetic),
+        ("fully_connected =w[1,3]~0:0 =w[2,3] =w[2] -> f32[1,2]", folds.fold_product_of_zeros),
+    ],
+)
+def test_float16_constants_are_folded_in_float32(probe, lowering):
+    check_folded(mlir_of(probe), lowering)
 
 
 def _sparse_module(dense, element, blocks, order, compressed):

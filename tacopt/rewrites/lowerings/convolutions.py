@@ -1,18 +1,23 @@
-"""Convolutions without groups, and 1x1 convolutions without strides."""
+"""Convolutions without groups or a third axis, and 1x1 convolutions without strides."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from tacopt.dialects import is_absent
-from tacopt.ir import Operation, Value
+from tacopt.dialects import is_absent, setting
+from tacopt.ir import F32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.movements import sliced
+from tacopt.rewrites.movements import padded, sliced
 from tacopt.rewrites.operands import constant_array, shape_of, static_shape
 
-#: Each group costs ops of its own.
+#: Each group, or each layer of a 3-D filter, costs ops of its own.
 _MOST_GROUPS = 64
+#: What a 3-D convolution shares with a 2-D one.
+_PLANE_ATTRIBUTES = (
+    *("stride_h", "stride_w", "dilation_h_factor", "dilation_w_factor"),
+    *("padding", "fused_activation_function"),
+)
 
 
 def _is_hybrid(op: Operation) -> bool:
@@ -82,3 +87,39 @@ def widen_pointwise_filter(op: Operation, build: Builder) -> Value:
     stored = np.pad(constant_array(weights, "filter"), [(0, 0), (0, 0), (0, 1), (0, 0)])
     wide = build.constant(stored, weights.type.element)
     return build.again(op, image, wide, bias, like=op.result, padding="SAME", dilation_w_factor=1)
+
+
+@lowering("tfl.conv_3d", Exactness.ROUNDING)
+def conv_3d_as_conv_2d(op: Operation, build: Builder) -> Value:
+    """conv_3d(x, w) = conv_2d(the frames under the filter, joined as channels), depth as batch"""
+    volume, weights, bias = op.operands
+    require(volume.type.element is weights.type.element is F32, "it is not float32")
+    # A quantized model keeps this op in float. Among so many sums, some would round the other way.
+    is_quantized = any(user.name == "tfl.quantize" for user in op.result.users)
+    require(not is_quantized, "its result is quantized, which would magnify the rounding")
+    batch, _, height, width, channels = static_shape(volume)
+    taps, rows, columns, filter_channels, outputs = static_shape(weights)
+    require(all(each.type.size for each in (volume, weights, op.result)), "a tensor is empty")
+    require(channels == filter_channels, "it has groups")
+    require(taps <= _MOST_GROUPS, "its filter is too deep")
+    frames = _frames_under_taps(op, taps, build)
+    joined = build.op("tfl.concatenation", *frames, axis=4)
+    images = build.reshape(joined, (batch * shape_of(joined)[1], height, width, taps * channels))
+    kernel = build.op("tfl.transpose", weights, build.integers([4, 1, 2, 0, 3]))
+    kernel = build.reshape(kernel, (outputs, rows, columns, taps * channels))
+    bias = build.constant(np.zeros(outputs), F32) if is_absent(bias) else bias
+    attributes = {name: setting(op, name) for name in _PLANE_ATTRIBUTES}
+    planes = build.op("tfl.conv_2d", images, kernel, bias, **attributes)
+    return build.reshape(planes, shape_of(op.result))
+
+
+def _frames_under_taps(op: Operation, taps: int, build: Builder) -> list[Value]:
+    """For each layer of a 3-D filter, the frames that it meets as it moves along the depth."""
+    volume, steps = op.operands[0], shape_of(op.result)[1]
+    stride, dilation = setting(op, "stride_d"), setting(op, "dilation_d_factor")
+    require(min(stride, dilation) >= 1, "a stride or a dilation is not positive")
+    travel = (steps - 1) * stride + 1
+    missing = max(travel + (taps - 1) * dilation - shape_of(volume)[1], 0)
+    volume = padded(volume, [(0, 0), (missing // 2, missing - missing // 2)], build)
+    starts = range(0, taps * dilation, dilation)
+    return [sliced(volume, {1: range(at, at + travel, stride)}, build) for at in starts]

@@ -27,6 +27,7 @@ from tacopt.rewrites.operands import (
     producer,
     shape_of,
     static_shape,
+    unwidened,
 )
 from tacopt.rewrites.partial_values import known_entries, partial_value
 from tacopt.rewrites.sparse import densified
@@ -67,16 +68,19 @@ def _checked(op: Operation, arrays: list[Array]) -> list[Array]:
     return arrays
 
 
-def _fold(op: Operation, build: Builder) -> list[Value]:
+def _fold(op: Operation, constants: Sequence[Value], build: Builder) -> list[Value]:
     elements = [type.element for type in op.result_types]
-    results = _checked(op, evaluate(op, _arrays(op, op.operands, elements)))
-    return list(map(build.constant, results, elements))
+    arrays = _arrays(op, constants, elements)
+    for position, operand in enumerate(op.operands):
+        if constants[position] is not operand:
+            arrays[position] = arrays[position].astype(np.float32)
+    return list(map(build.constant, _checked(op, evaluate(op, arrays)), elements))
 
 
 @lowering(tuple(ARITHMETIC), Exactness.ROUNDING)
 def fold_arithmetic(op: Operation, build: Builder) -> list[Value]:
     """f(constants) = constant"""
-    return _fold(op, build)
+    return _fold(op, [unwidened(value) for value in op.operands], build)
 
 
 @lowering((*MOVES, *PADS), Exactness.BITWISE)
@@ -85,7 +89,7 @@ def fold_movement(op: Operation, build: Builder) -> list[Value]:
     require(all(map(dense_of, op.operands)), "an operand is not constant")
     types = [*op.result_types, *(op.operands[at].type for at in data_positions(op))]
     require(len(set(map(_meaning, types))) == 1, "it changes the quantization")
-    return _fold(op, build)
+    return _fold(op, op.operands, build)
 
 
 def _meaning(type: Type) -> Type:
@@ -135,6 +139,17 @@ def _rescaled(quantization: QuantizedType, channels: Array) -> QuantizedType:
         zero_points=tuple(quantization.zero_points[channel] for channel in line.flat),
         axis=varying[0] if varying else None,
     )
+
+
+@lowering("tfl.pack tfl.select tfl.select_v2", Exactness.BITWISE)
+def widen_float16_operands(op: Operation, build: Builder) -> Value:
+    """f(dequantize(float16 constant), x) = f(float32 constant, x)"""
+    narrow = {value: stored for value in op.operands if (stored := unwidened(value)) is not value}
+    require(narrow, "no operand is a float16 constant")
+    size = sum(value.type.byte_size or 0 for value in narrow)
+    require(size <= MAX_FOLD_GROWTH, f"the model would grow by over {MAX_FOLD_GROWTH} bytes")
+    wide = {v: build.constant(constant_array(each, "operand"), F32) for v, each in narrow.items()}
+    return build.again(op, *(wide.get(value, value) for value in op.operands), like=op.result)
 
 
 @lowering("tfl.densify", Exactness.BITWISE)
@@ -193,11 +208,11 @@ def fold_reshape_sizes(op: Operation, build: Builder) -> Value:
     return build.op("tfl.reshape", value, build.integers(shape), like=op.result)
 
 
-@lowering("tfl.fully_connected", Exactness.ROUNDING)
+@lowering("tfl.fully_connected tfl.conv_2d tfl.depthwise_conv_2d", Exactness.ROUNDING)
 def fold_product_of_zeros(op: Operation, build: Builder) -> Value:
-    """fully_connected(0, weights, bias) = bias, as in the first step of a recurrent layer"""
+    """layer(0, weights, bias) = bias, as in the first step of a recurrent network"""
     rows, weights, bias = op.operands
-    zeros = dense_of(rows)
+    zeros = dense_of(unwidened(rows))
     require(zeros and zeros.is_splat and not any(zeros.data[:4]), "the input is not a constant 0")
     elements = [type.element for type in (rows.type, *op.result_types)]
     require(elements == [F32, F32], "it does not compute in float")

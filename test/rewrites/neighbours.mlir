@@ -1,0 +1,31 @@
+// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=pad_then_slice,widen_float16_operands remarks=true' | FileCheck %s
+
+// CHECK-LABEL: @zeros_joined
+// CHECK: "tfl.pad"({{.*}} -> tensor<1x6xf32>
+// CHECK-NEXT: "tfl.strided_slice"({{.*}} -> tensor<1x5xf32>
+func.func @zeros_joined(%x: tensor<1x3xf32>) -> tensor<1x5xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<1x2xf32>
+  // expected-remark@+1 {{it is sliced already}}
+  %0 = "tfl.concatenation"(%zeros, %x) {axis = 1 : i32, fused_activation_function = "NONE"} : (tensor<1x2xf32>, tensor<1x3xf32>) -> tensor<1x5xf32>
+  return %0 : tensor<1x5xf32>
+}
+
+// CHECK-LABEL: @ones_joined
+// CHECK: "tfl.concatenation"
+func.func @ones_joined(%x: tensor<1x3xf32>) -> tensor<1x5xf32> {
+  %ones = arith.constant dense<1.0> : tensor<1x2xf32>
+  // expected-remark@+1 {{it adds no constant border}}
+  %0 = "tfl.concatenation"(%ones, %x) {axis = 1 : i32, fused_activation_function = "NONE"} : (tensor<1x2xf32>, tensor<1x3xf32>) -> tensor<1x5xf32>
+  return %0 : tensor<1x5xf32>
+}
+
+// CHECK-LABEL: @mask
+// CHECK-NEXT: dense<-1.000000e+04> : tensor<f32>
+// CHECK-NEXT: "tfl.select_v2"
+func.func @mask(%keep: tensor<4xi1>, %x: tensor<4xf32>) -> tensor<4xf32> {
+  %half = arith.constant dense<-1.0e4> : tensor<f16>
+  %0 = "tfl.dequantize"(%half) : (tensor<f16>) -> tensor<f32>
+  // expected-remark@+1 {{no operand is a float16 constant}}
+  %1 = "tfl.select_v2"(%keep, %x, %0) : (tensor<4xi1>, tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+  return %1 : tensor<4xf32>
+}
