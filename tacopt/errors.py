@@ -1,6 +1,10 @@
 """The one kind of exception that reaches users as a message rather than a traceback."""
 
+import re
 from collections.abc import Iterable
+
+#: All that `re.compile` raises for a bad pattern. The last three are for vast ones.
+PATTERN_ERRORS = (re.error, OverflowError, RecursionError, ValueError)
 
 
 class TacoptError(Exception):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tacopt.errors import PATTERN_ERRORS
 from tacopt.harness.chunks import Chunk
 from tacopt.ir import CompileError, Diagnostic, FileLocation
 
@@ -68,7 +69,7 @@ def _expectations(chunk: Chunk, file: str) -> Iterator[_Expectation]:
         line = target_line(number, match["where"], found)
         try:
             compiled = re.compile(pattern)
-        except (re.error, RecursionError, OverflowError) as error:
+        except PATTERN_ERRORS as error:
             raise CompileError(comment, f"invalid regex: {error}") from None
         yield _Expectation(comment, match["severity"], match["text"], compiled, line)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lark import Token, UnexpectedInput
 
-from tacopt.errors import unknown_name
+from tacopt.errors import PATTERN_ERRORS, unknown_name
 from tacopt.ir import CompileError
 from tacopt.text.grammars import Fault, load_grammar, locate, syntax_fault
 
@@ -114,5 +114,5 @@ def _value(name: Token, value: object) -> object:
         raise Fault(name, f"'{name}' takes a string in quotes")
     try:
         return re.compile(value.value) if name.endswith("_pattern") else value.value
-    except (re.error, RecursionError, OverflowError) as error:
+    except PATTERN_ERRORS as error:
         raise Fault(value.at, f"invalid regular expression: {error}") from None

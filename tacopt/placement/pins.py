@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tacopt.dialects import is_compute, tac
-from tacopt.errors import TacoptError
+from tacopt.errors import PATTERN_ERRORS, TacoptError
 from tacopt.ir import Operation
 from tacopt.ir.operations import Inherited
 from tacopt.targets import Device, Target
@@ -38,7 +38,7 @@ def parse_pin(text: str, target: Target, devices: Sequence[Device]) -> Pin:
         raise TacoptError(f"pin '{text}': {device.name} is not among the chosen devices")
     try:
         return Pin(text, re.compile(pattern), device.name)
-    except (re.error, RecursionError, OverflowError) as error:
+    except PATTERN_ERRORS as error:
         raise TacoptError(f"pin '{text}': not a regular expression: {error}") from None
 
 

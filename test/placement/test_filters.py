@@ -16,6 +16,7 @@ def test_the_other_spellings_of_protobuf_text():
         ("op_filtr {}", "f:2:1: error: unknown field 'op_filtr'; did you mean 'op_filter'"),
         ("op_filter {} function_filter {}", "f:1:1: error: expected one function_filter or one"),
         ('op_filter { op_name_pattern: "(" }', "f:2:30: error: invalid regular expression"),
+        ('op_filter { op_name_pattern: "a{' + "9" * 5000 + '}" }', "invalid regular expression"),
         ("op_filter { op_name_pattern: bare }", "takes a string in quotes"),
         ("op_filter { device_type: GPU }", "takes CPU or OTHER"),
         ('op_filter { tag: "a" tag: "b" }', "given twice"),
