@@ -65,6 +65,10 @@ def new_call(function: Operation, arguments: Sequence[Value]) -> Operation:
     return Operation(CALL, arguments, signature_of(function).results, callee)
 
 
+def is_returned(value: Value) -> bool:
+    return any(user.name == RETURN for user, _ in value.uses)
+
+
 def sole_call(block: Block) -> Operation | None:
     """The call that is all of a region: the rest only yields its results."""
     call = block.first

@@ -110,9 +110,9 @@ class Recipe:
         """
         lost = set()
         for old, new in zip(self._outputs, self._body.terminator.operands):
-            if old.op and new.op is None and _is_returned(old):
+            if old.op and new.op is None and func.is_returned(old):
                 op, position = self._inputs[new.index]
-                if op.operands[position].op is None or _is_returned(op.operands[position]):
+                if op.operands[position].op is None or func.is_returned(op.operands[position]):
                     lost.add(old.op)
         return lost
 
@@ -220,11 +220,7 @@ class RecipeSearch:
 def _is_adapter(op: Operation) -> bool:
     if op.name not in ("tfl.reshape", "tfl.cast"):
         return False
-    return op.operands[0].op is None or _is_returned(op.result)
-
-
-def _is_returned(value: Value) -> bool:
-    return any(user.name == func.RETURN for user, _ in value.uses)
+    return op.operands[0].op is None or func.is_returned(op.result)
 
 
 def connected(

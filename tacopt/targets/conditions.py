@@ -98,14 +98,18 @@ def results_used(op: Operation, applies: bool) -> str | None:
 
 
 def outputs_unread_by(op: Operation, names: tuple[str, ...]) -> str | None:
-    """No result is both an output and the input of one of these ops with a constant operand."""
-    for result in op.results:
-        users = result.users
-        if len(users) > 1 and any(user.name == func.RETURN for user in users):
-            for user in users:
-                if user.name.removeprefix("tfl.") in names and any(map(is_fixed, user.operands)):
-                    return f"its result is an output, and {user.name} reads it too"
+    """No result is both an output and the input of one of these ops, if both hold a constant."""
+    for result in filter(func.is_returned, op.results if _holds_constant(op) else ()):
+        for user in result.users:
+            if user.name.removeprefix("tfl.") in names and _holds_constant(user):
+                return f"its result is an output, and {user.name} reads it too"
     return None
+
+
+def _holds_constant(op: Operation) -> bool:
+    """An accelerator takes x + x for 2 * x."""
+    doubles = op.name == "tfl.add" and len(set(op.operands)) == 1
+    return doubles or any(is_fixed(each) and not is_absent(each) for each in op.operands)
 
 
 def pad_merging(

@@ -27,8 +27,7 @@ def merging_of(op: Operation) -> Merging:
     if reader is None or reader.name not in _JUDGES:
         return "none"
     merging = _JUDGES[reader.name](padding, value, reader)
-    is_output = any(user.name == func.RETURN for user in op.result.users)
-    return "harmful" if is_output and merging != "none" else merging
+    return "harmful" if func.is_returned(op.result) and merging != "none" else merging
 
 
 def _sole_reader(value: Value) -> Operation | None:

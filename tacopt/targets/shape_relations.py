@@ -10,6 +10,7 @@ from tacopt.targets.tensors import is_batched, is_fixed
 
 Relation = Literal[
     "two_operands",
+    "same_shape",
     "equal_ranks",
     "equal_batches",
     "broadcast_keeps_batch",
@@ -27,6 +28,7 @@ Relation = Literal[
     "last_axis_aligned",
     "four_channels_or_more",
     "pointwise_filter",
+    "pointwise_over_channels",
     "whole_strides",
     "even_overlap",
     "stacks_behind_batch",
@@ -123,6 +125,7 @@ def _stacks_behind_batch(op: Operation, operands: list[Shape], result: Shape) ->
 
 _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
     "two_operands": lambda op, ins, out: len(ins) == 2,
+    "same_shape": lambda op, ins, out: ins[0] == out,
     "equal_ranks": lambda op, ins, out: len(set(map(len, ins))) == 1,
     "equal_batches": lambda op, ins, out: ins[0][0] == ins[1][0],
     "broadcast_keeps_batch": _broadcast_keeps_batch,
@@ -140,6 +143,7 @@ _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
     "last_axis_aligned": lambda op, ins, out: ins[0][-1] % 4 == 0,
     "four_channels_or_more": lambda op, ins, out: ins[0][-1] >= 4,
     "pointwise_filter": lambda op, ins, out: ins[1][1:3] == (1, 1),
+    "pointwise_over_channels": lambda op, ins, out: ins[1][1:3] == (1, 1) and ins[0][-1] > 1,
     "whole_strides": _whole_strides,
     "even_overlap": _even_overlap,
     "stacks_behind_batch": _stacks_behind_batch,

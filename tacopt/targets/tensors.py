@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tacopt.dialects import dense_of, integers_of, is_absent, is_constant, is_state, spec_of
+from tacopt.dialects import dense_of, func, integers_of, is_absent, is_constant, is_state, spec_of
 from tacopt.ir import F16, IntegerType, Operation, Type, Value
 from tacopt.ir.floats import round_to_f32
 
@@ -111,6 +111,8 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
     per_axis: bool | None = None
     #: Whether its type gives every dimension.
     static: bool | None = None
+    #: Whether its function returns it.
+    output: bool | None = None
     #: It is an integer constant with an element below this.
     holds_below: int | None = None
     #: Whether it is an integer constant with an element that float32 cannot hold.
@@ -157,7 +159,11 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
     def _fits_value(self, value: Value) -> bool:
         if self.source and source_of(value) not in self.source:
             return False
-        asked = (self.beyond_float32, _is_beyond_float32), (self.holds_non_finite, _is_non_finite)
+        asked = (
+            (self.output, func.is_returned),
+            (self.beyond_float32, _is_beyond_float32),
+            (self.holds_non_finite, _is_non_finite),
+        )
         if any(wanted is not None and wanted != test(value) for wanted, test in asked):
             return False
         limit = self.holds_below

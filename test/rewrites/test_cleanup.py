@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.layouts import INT8, Draft
 from support.lowering import check_lowering
+from support.probes import mlir_of
 
 from tacopt.dialects import is_compute
 from tacopt.ir import F16, F32, I1, I8, I32, I64, UI8
@@ -139,3 +140,11 @@ def test_empty_parts(seed, lowering):
     x = d.data(full)
     (joined,) = d.tfl("concatenation", x, *d.tfl("slice", x, [0, 0], empty), x, axis=axis)
     assert ops_left(d, joined, lowering) == ["concatenation"]
+
+
+def test_a_resize_to_the_same_size_is_dropped(seed):
+    kind = ["bilinear", "nearest_neighbor"][seed % 2]
+    option = ["", "align_corners=true", "half_pixel_centers=true"][seed % 3]
+    image = f"{'f32' if seed < 6 else 'qi8'}[2,{seed + 1},5,2]"
+    resize = f"resize_{kind} {image} {{[{seed + 1},5]}} -> {image} {option}"
+    check_lowering(mlir_of(f"{resize} ; add $0 $0 -> {image}"), cleanup.drop_idle_op)

@@ -63,6 +63,17 @@ def test_widen_pointwise_filter(rng):
     check(convolutions.widen_pointwise_filter, *case)
 
 
+def test_repeat_channels_first(rng):
+    channels, multiplier = choose(rng, 1, 2, 3), choose(rng, 2, 3)
+    element, weights, bias = choose(rng, ("f32", "f32", "f32"), ("qi8", "qi8", "qi32"))
+    outputs, taps = channels * multiplier, choose(rng, 1, 3)
+    probe = (
+        f"depthwise_conv_2d {element}[2,3,4,{channels}] ={weights}[1,{taps},{taps},{outputs}] "
+        f"={bias}[{outputs}] -> {element}[2,3,4,{outputs}] depth_multiplier={multiplier}"
+    )
+    check_lowering(mlir_of(probe), convolutions.repeat_channels_first)
+
+
 def test_conv_3d_as_conv_2d(rng):
     channels, outputs = draw_shape(rng, 2, 2)
     volume = draw(rng, F32, (choose(rng, 1, 2), *rng.integers(5, 9, 3), channels))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tacopt.dialects import setting
 from tacopt.dialects.shapes import infer_shapes
 from tacopt.dialects.shapes.slicing import strided_axes
 from tacopt.ir import DYNAMIC, Operation, Type, Value, numpy_dtype
@@ -37,12 +38,19 @@ def _strides_over_all(op: Operation) -> bool:
     )
 
 
+def _resizes_nothing(op: Operation) -> bool:
+    """With both options, each pixel's centre is rounded up to the next."""
+    return not (setting(op, "align_corners") and setting(op, "half_pixel_centers"))
+
+
 #: Whether an op that keeps its operand's shape also keeps its elements.
 _IS_IDLE: dict[str, Callable[[Operation], bool]] = {
     "tfl.broadcast_to": lambda op: True,
     "tfl.cast": lambda op: True,
     "tfl.concatenation": lambda op: len(op.operands) == 1,
     "tfl.reshape": lambda op: True,
+    "tfl.resize_bilinear": _resizes_nothing,
+    "tfl.resize_nearest_neighbor": _resizes_nothing,
     "tfl.reverse_v2": lambda op: all(shape_of(op.result)[at] == 1 for at in _numbers(op, 1)),
     "tfl.slice": _slices_nothing,
     "tfl.split": lambda op: True,

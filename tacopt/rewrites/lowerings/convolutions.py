@@ -1,4 +1,4 @@
-"""Convolutions without groups or a third axis, and 1x1 convolutions without strides."""
+"""Convolutions without groups, multipliers or a third axis, and 1x1 ones without strides."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from tacopt.dialects import is_absent, setting
 from tacopt.ir import F32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering, require
-from tacopt.rewrites.movements import padded, sliced
+from tacopt.rewrites.movements import padded, picked, require_listable, sliced
 from tacopt.rewrites.operands import constant_array, shape_of, static_shape
 
 #: Each group, or each layer of a 3-D filter, costs ops of its own.
@@ -87,6 +87,17 @@ def widen_pointwise_filter(op: Operation, build: Builder) -> Value:
     stored = np.pad(constant_array(weights, "filter"), [(0, 0), (0, 0), (0, 1), (0, 0)])
     wide = build.constant(stored, weights.type.element)
     return build.again(op, image, wide, bias, like=op.result, padding="SAME", dilation_w_factor=1)
+
+
+@lowering("tfl.depthwise_conv_2d", Exactness.ROUNDING)
+def repeat_channels_first(op: Operation, build: Builder) -> Value:
+    """depthwise_conv_2d(x, w) = depthwise_conv_2d(each channel of x repeated, w), multiplier 1"""
+    image, weights, bias = op.operands
+    channels, outputs = shape_of(image)[-1], static_shape(weights)[-1]
+    require(0 < channels < outputs and outputs % channels == 0, "it multiplies no channels")
+    require_listable(outputs)
+    repeated = picked(image, 3, [at * channels // outputs for at in range(outputs)], build)
+    return build.again(op, repeated, weights, bias, like=op.result, depth_multiplier=1)
 
 
 @lowering("tfl.conv_3d", Exactness.ROUNDING)

@@ -1,4 +1,4 @@
-// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=pad_then_slice,widen_float16_operands remarks=true' | FileCheck %s
+// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=pad_then_slice,widen_float16_operands,repeat_channels_first remarks=true' | FileCheck %s
 
 // CHECK-LABEL: @zeros_joined
 // CHECK: "tfl.pad"({{.*}} -> tensor<1x6xf32>
@@ -28,4 +28,14 @@ func.func @mask(%keep: tensor<4xi1>, %x: tensor<4xf32>) -> tensor<4xf32> {
   // expected-remark@+1 {{no operand is a float16 constant}}
   %1 = "tfl.select_v2"(%keep, %x, %0) : (tensor<4xi1>, tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
   return %1 : tensor<4xf32>
+}
+
+// CHECK-LABEL: @multiplier
+// CHECK: dense<[0, 0, 1, 1]>
+// CHECK: "tfl.gather"
+// CHECK-NEXT: "tfl.depthwise_conv_2d"{{.*}}depth_multiplier = 1 : i32
+func.func @multiplier(%x: tensor<1x3x3x2xf32>, %w: tensor<1x1x1x4xf32>, %b: tensor<4xf32>) -> tensor<1x3x3x4xf32> {
+  // expected-remark@+1 {{it multiplies no channels}}
+  %0 = "tfl.depthwise_conv_2d"(%x, %w, %b) {depth_multiplier = 2 : i32, dilation_h_factor = 1 : i32, dilation_w_factor = 1 : i32, fused_activation_function = "NONE", padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32} : (tensor<1x3x3x2xf32>, tensor<1x1x1x4xf32>, tensor<4xf32>) -> tensor<1x3x3x4xf32>
+  return %0 : tensor<1x3x3x4xf32>
 }
