@@ -17,6 +17,7 @@ from tacopt.placement.leading import lead_with_refused_op
 from tacopt.placement.overwrites import copy_before_overwrites, overwriters
 from tacopt.placement.pins import is_held_on_cpu, pinned_device
 from tacopt.placement.planner import Goal, open_chains, place
+from tacopt.placement.recipes import Lowered
 from tacopt.rewrites.simplify import simplify
 from tacopt.targets import Rejection
 
@@ -123,8 +124,10 @@ def _candidates(base: Version) -> Iterator[Version]:
 def _rewritings(base: Version) -> Iterator[Version]:
     lead = partial(lead_with_refused_op, device=base.goal.accelerators[0])
     for version in _plans(base):
-        if len(version.hazards) > len(base.hazards):
-            version = version.planned()  # Rewrites can bring together ops that are wrong as a pair.
+        # A recipe does not see its neighbours, so it can make ops that are wrong as a pair.
+        is_made = any(op.note(Lowered) for op in version.hazards)
+        if is_made or len(version.hazards) > len(base.hazards):
+            version = version.planned()
         yield version
         if led := version.rewritten(lead):
             yield led

@@ -112,14 +112,35 @@ def _holds_constant(op: Operation) -> bool:
     return doubles or any(is_fixed(each) and not is_absent(each) for each in op.operands)
 
 
+# The next three model a GPU's fusions. They need NumPy, which TAC's target does without.
+
+
 def pad_merging(
     op: Operation, allowed: tuple[Literal["none", "harmless", "harmful"], ...]
 ) -> str | None:
     """Merging it, as a pad, into the op that reads it has one of these outcomes."""
-    from tacopt.targets.merged_pads import merging_of  # It needs NumPy, and TAC's target does not.
+    from tacopt.targets.merged_pads import merging_of
 
     found = merging_of(op)
     return None if found in allowed else f"the outcome of merging it as a pad is '{found}'"
+
+
+def parts_meeting(
+    op: Operation, allowed: tuple[Literal["none", "fused", "reordered"], ...]
+) -> str | None:
+    """The parts that it splits a tensor into meet again in one of these ways."""
+    from tacopt.targets.split_parts import meeting_of
+
+    found = meeting_of(op)
+    return None if found in allowed else f"the meeting of its parts is '{found}'"
+
+
+def finite_spare_lanes(op: Operation, applies: bool) -> str | None:
+    """The lanes that round its input's channels up to fours hold no infinity or NaN."""
+    from tacopt.rewrites.lanes import has_spoiled_lanes
+
+    is_spoiled = applies and op.operands and has_spoiled_lanes(op.operands[spec_of(op).data])
+    return "its input's spare lanes are not finite" if is_spoiled else None
 
 
 _BUILT_IN: list[Condition] = [
@@ -135,6 +156,8 @@ _BUILT_IN: list[Condition] = [
     results_used,
     outputs_unread_by,
     pad_merging,
+    parts_meeting,
+    finite_spare_lanes,
     within,
     shapes,
 ]

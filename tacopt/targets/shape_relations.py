@@ -5,6 +5,7 @@ from typing import Literal
 
 from tacopt.dialects import integers_of
 from tacopt.ir import Operation, Shape
+from tacopt.rewrites.gpu_layout import image_of
 from tacopt.targets.measures import likely_shape
 from tacopt.targets.tensors import is_batched, is_fixed
 
@@ -23,6 +24,7 @@ Relation = Literal[
     "alpha_per_element",
     "slice_in_bounds",
     "one_row_per_batch",
+    "along_channels",
     "reversed_channels_aligned",
     "searched_channels_aligned",
     "last_axis_aligned",
@@ -64,18 +66,13 @@ def _equal_matrix_batches(op: Operation, operands: list[Shape], result: Shape) -
     return left == right or (len(operands[1]) == 2 and is_fixed(op.operands[1]))
 
 
-def _image(shape: Shape) -> Shape:
-    """Height, width and channels: the first dimension is the batch, at every rank."""
-    return (1, 1, 1, *shape[1:])[-3:]
-
-
 def _is_per_element(input: Shape, alpha: Shape) -> bool:
-    return alpha in (_image(input), (1, *_image(input)))
+    return alpha in (image_of(input), (1, *image_of(input)))
 
 
 def _alpha_fits(op: Operation, operands: list[Shape], result: Shape) -> bool:
     input, alpha = operands
-    per_channel = bool(alpha) and alpha == (1,) * (len(alpha) - 1) + _image(input)[-1:]
+    per_channel = bool(alpha) and alpha == (1,) * (len(alpha) - 1) + image_of(input)[-1:]
     return per_channel or _is_per_element(input, alpha)
 
 
@@ -118,9 +115,9 @@ def _even_overlap(op: Operation, operands: list[Shape], result: Shape) -> bool:
 
 
 def _stacks_behind_batch(op: Operation, operands: list[Shape], result: Shape) -> bool:
-    """The new axis follows the batch, or stands before a batch of one."""
+    """Only sizes of 1 stand between the batch and the new axis, or it leads a batch of one."""
     axis = op.get("axis") + len(result) * (op.get("axis") < 0)
-    return axis == 1 or (axis == 0 and not is_batched(operands[0]))
+    return set(operands[0][1:axis]) <= {1} if axis else not is_batched(operands[0])
 
 
 _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
@@ -138,6 +135,7 @@ _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
     "alpha_per_element": lambda op, ins, out: _is_per_element(*ins) and max(ins[1][:-1]) > 1,
     "slice_in_bounds": _slice_in_bounds,
     "one_row_per_batch": lambda op, ins, out: all(size == 1 for size in ins[0][1:-1]),
+    "along_channels": lambda op, ins, out: _is_along_channels(op, ins[0]),
     "reversed_channels_aligned": _reversed_channels_aligned,
     "searched_channels_aligned": _searched_channels_aligned,
     "last_axis_aligned": lambda op, ins, out: ins[0][-1] % 4 == 0,

@@ -34,6 +34,27 @@ MODELS = {
         "mul $0 $1 -> f32[1,1,4,4,3] ; sum $2 {[1,2,3]} -> f32[1,3]",
         (4, 1),
     ),
+    "channels that are scaled before a layer": (
+        "squeeze f32[1,1,6] -> f32[1,6] squeeze_dims=[0] ; div $0 =f32[6]~1:2 -> f32[1,6] ;"
+        "fully_connected $1 =f32[8,6] =f32[8] -> f32[1,8]",
+        (1, 0),
+    ),
+    "a gate on the first half of a tensor": (
+        "squeeze f32[1,1,8] -> f32[1,8] squeeze_dims=[0] ;"
+        "split {1} $0 -> f32[1,4] f32[1,4] num_splits=2 ;"
+        "gelu $1 -> f32[1,4] ; mul $3 $2 -> f32[1,4]",
+        (1, 0),
+    ),
+    "the widths of boxes": (
+        "squeeze f32[1,5,2] -> f32[5,2] squeeze_dims=[0] ;"
+        "unpack $0 -> f32[5] f32[5] num=2 axis=1 ; sub $1 $2 -> f32[5]",
+        (1, 0),
+    ),
+    "channels in reverse": (
+        "split {3} f32[1,4,4,2] -> f32[1,4,4,1] f32[1,4,4,1] num_splits=2 ;"
+        "concatenation $1 $0 -> f32[1,4,4,2] axis=3",
+        (None, 0),
+    ),
     "a float16 constant among computed values": (
         "log_softmax f32[1,4] -> f32[1,4] ; select_v2 bool[1,4] $0 =w[1,4] -> f32[1,4]",
         (2, 0),

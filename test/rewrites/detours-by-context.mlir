@@ -1,4 +1,4 @@
-// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=pad_then_slice,widen_float16_operands,repeat_channels_first remarks=true' | FileCheck %s
+// RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=pad_then_slice,widen_float16_operands,repeat_channels_first,gather_channels_first remarks=true' | FileCheck %s
 
 // CHECK-LABEL: @zeros_joined
 // CHECK: "tfl.pad"({{.*}} -> tensor<1x6xf32>
@@ -38,4 +38,17 @@ func.func @multiplier(%x: tensor<1x3x3x2xf32>, %w: tensor<1x1x1x4xf32>, %b: tens
   // expected-remark@+1 {{it multiplies no channels}}
   %0 = "tfl.depthwise_conv_2d"(%x, %w, %b) {depth_multiplier = 2 : i32, dilation_h_factor = 1 : i32, dilation_w_factor = 1 : i32, fused_activation_function = "NONE", padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32} : (tensor<1x3x3x2xf32>, tensor<1x1x1x4xf32>, tensor<4xf32>) -> tensor<1x3x3x4xf32>
   return %0 : tensor<1x3x3x4xf32>
+}
+
+// The two lanes that round six channels up to eight hold log(0).
+// CHECK-LABEL: @log_likelihood
+// CHECK: "tfl.log"
+// CHECK-NEXT: "tfl.gather"
+// CHECK-NEXT: "tfl.sum"
+func.func @log_likelihood(%x: tensor<1x6xf32>) -> tensor<1xf32> {
+  %axis = arith.constant dense<1> : tensor<1xi32>
+  %0 = "tfl.log"(%x) : (tensor<1x6xf32>) -> tensor<1x6xf32>
+  // expected-remark@+1 {{spare lanes are finite}}
+  %1 = "tfl.sum"(%0, %axis) {keep_dims = false} : (tensor<1x6xf32>, tensor<1xi32>) -> tensor<1xf32>
+  return %1 : tensor<1xf32>
 }

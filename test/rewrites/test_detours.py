@@ -142,6 +142,18 @@ def test_widen_float16_operands(rng):
     )
 
 
+def test_gather_channels_first(rng):
+    channels = choose(rng, 2, 3, 5)
+    values = draw(rng, F32, (*draw_shape(rng, 1, 3), channels))
+    scales, weights = data(F32, rng.uniform(1, 2, channels)), draw(rng, F32, (3, channels))
+    summing = choose(
+        rng,
+        lambda tfl, x: tfl.mean(x, [-1], keep_dims=True),
+        lambda tfl, x: tfl.fully_connected(x, weights, None, keep_num_dims=True),
+    )
+    check(gathers.gather_channels_first, lambda tfl, x: summing(tfl, tfl.div(x, scales)), values)
+
+
 def test_small_table_as_float(rng):
     table = draw(rng, quantized(0.1, 5, signed=choose(rng, True, False)), draw_shape(rng, 2, 3))
     if choose(rng, True, False):

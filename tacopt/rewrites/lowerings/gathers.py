@@ -8,12 +8,13 @@ import math
 
 import numpy as np
 
-from tacopt.dialects import dense_of, is_constant, setting
+from tacopt.dialects import dense_of, is_constant, setting, spec_of
 from tacopt.dialects.shapes.rules import normal_axis, product
 from tacopt.ir import DYNAMIC, F16, F32, I32, Operation, QuantizedType, Shape, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.dequantization import real_values
+from tacopt.rewrites.lanes import has_spoiled_lanes
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import require_listable
 from tacopt.rewrites.operands import (
@@ -156,6 +157,21 @@ def small_table_as_float(op: Operation, build: Builder) -> Value:
     require(len(shape) in (2, 3) and op.result.type.element is F32, "it is not a float32 table")
     require(4 * math.prod(shape) <= MAX_FOLD_GROWTH, "the table would grow too large")
     return build.constant(real_values(constant_array(table, "table"), quantization), F32)
+
+
+@lowering(
+    "tfl.batch_matmul tfl.conv_2d tfl.fully_connected tfl.mean tfl.sum tfl.transpose_conv",
+    Exactness.BITWISE,
+)
+def gather_channels_first(op: Operation, build: Builder) -> Value:
+    """f(x) = f(gather(x, every channel)), which leaves a GPU's spare lanes behind"""
+    operands, data = list(op.operands), spec_of(op).data
+    require(has_spoiled_lanes(operands[data]), "its input's spare lanes are finite")
+    *leading, channels = shape_of(operands[data])
+    require_listable(channels)
+    indices = build.integers(range(channels))
+    operands[data] = build.op("tfl.gather", operands[data], indices, axis=len(leading))
+    return build.again(op, *operands, like=op.result)
 
 
 @lowering("tfl.embedding_lookup", Exactness.ROUNDING)
