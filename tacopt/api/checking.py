@@ -1,19 +1,23 @@
 """Comparing what a job made with the model that it began from, before anything is written."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tacopt import files
 from tacopt.api.planning import Job
 from tacopt.errors import TacoptError
 from tacopt.ir import CompileError, Operation
+from tacopt.rewrites.catalog import LOWERINGS
+from tacopt.rewrites.lowering import Exactness
 from tacopt.runtime.compare import Verdict
 from tacopt.runtime.verify import Verification, verify
 from tacopt.tflite.writer import write_model
 
 
-def check_result(job: Job, result: Operation | Path, inputs: files.PathLike | None) -> Verification:
+def check_result(
+    job: Job, result: Operation | Path, lowerings: Sequence[str], inputs: files.PathLike | None
+) -> Verification:
     """`result` is a module or a plan folder. Raises `TacoptError` if its outputs differ."""
     with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
         try:
@@ -26,8 +30,14 @@ def check_result(job: Job, result: Operation | Path, inputs: files.PathLike | No
         verification = verify(original, result, inputs=inputs)
     if verification.verdict is Verdict.DIFFERENT:
         problem = f"the result differs, so nothing was written: {verification.reason}"
-        raise TacoptError(f"{job.name}: {problem}. To keep an op as it is, pin it to the CPU")
+        raise TacoptError(f"{job.name}: {problem}{_suspects(lowerings)}")
     return verification
+
+
+def _suspects(lowerings: Sequence[str]) -> str:
+    known = (LOWERINGS[name] for name in lowerings if name in LOWERINGS)
+    rounding = ", ".join(each.name for each in known if each.exactness > Exactness.BITWISE)
+    return rounding and f". Pin to the CPU the ops of a rewrite that rounds: {rounding}"
 
 
 def doubts(verification: Verification) -> Iterator[str]:

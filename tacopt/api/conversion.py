@@ -52,7 +52,7 @@ def convert(
     if verify and plan.changed:
         from tacopt.api.checking import check_result, doubts
 
-        verification = check_result(job, converted, inputs)
+        verification = check_result(job, converted, plan.lowerings, inputs)
         notes += doubts(verification)
     warnings: list[Diagnostic] = []
     if as_text:

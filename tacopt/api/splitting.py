@@ -65,7 +65,7 @@ def split(
         replacing_plan(folder, model) as draft,
     ):
         report = _Splitter(job).write(draft, Path(scratch, "planned.tflite"))
-        verification = check_result(job, draft, inputs) if verify else None
+        verification = check_result(job, draft, report.lowerings, inputs) if verify else None
     notes = doubts(verification) if verification else ()
     return Split(replace(report, warnings=(*report.warnings, *notes)), verification)
 

@@ -69,14 +69,14 @@ def test_a_model_that_cannot_gain_is_copied(save, tmp_path):
 
 def test_nothing_is_written_if_the_outputs_differ(save, tmp_path, monkeypatch):
     wrong = Lowering(
-        "wrong",
+        "add_n_as_adds",  # A name that the catalog knows to round.
         ("tfl.matrix_set_diag",),
         Exactness.BITWISE,
         lambda op, build: build.op("tfl.neg", op.operands[0]),
     )
     monkeypatch.setattr(Device, "lowerings", [wrong])
     (tmp_path / "out.tflite").write_text("earlier")
-    with pytest.raises(tacopt.TacoptError, match="differs, so nothing was written"):
+    with pytest.raises(tacopt.TacoptError, match=r"nothing was written.*rounds: add_n_as_adds"):
         tacopt.convert(save(BLOCKED), tmp_path / "out.tflite")
     assert (tmp_path / "out.tflite").read_text() == "earlier"
 

@@ -105,9 +105,6 @@ def conv_3d_as_conv_2d(op: Operation, build: Builder) -> Value:
     """conv_3d(x, w) = conv_2d(the frames under the filter, joined as channels), depth as batch"""
     volume, weights, bias = op.operands
     require(volume.type.element is weights.type.element is F32, "it is not float32")
-    # A quantized model keeps this op in float. Among so many sums, some would round the other way.
-    is_quantized = any(user.name == "tfl.quantize" for user in op.result.users)
-    require(not is_quantized, "its result is quantized, which would magnify the rounding")
     batch, _, height, width, channels = static_shape(volume)
     taps, rows, columns, filter_channels, outputs = static_shape(weights)
     require(all(each.type.size for each in (volume, weights, op.result)), "a tensor is empty")
