@@ -44,7 +44,13 @@ _CARRIERS = (
 )
 
 
-def has_spoiled_lanes(value: Value) -> bool:
+def spoiled_operands(op: Operation) -> list[int]:
+    """The positions of the operands whose channels `op` sums over, if their lanes are spoiled."""
+    summed = (0, 1) if op.name == "tfl.fully_connected" else (spec_of(op).data,)
+    return [at for at, each in enumerate(op.operands) if at in summed and _is_spoiled(each)]
+
+
+def _is_spoiled(value: Value) -> bool:
     """Whether the spare lanes of `value` hold an infinity or a NaN, as after 0 / 0 or log(0)."""
 
     @cache

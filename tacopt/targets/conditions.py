@@ -137,10 +137,9 @@ def parts_meeting(
 
 def finite_spare_lanes(op: Operation, applies: bool) -> str | None:
     """The lanes that round its input's channels up to fours hold no infinity or NaN."""
-    from tacopt.rewrites.lanes import has_spoiled_lanes
+    from tacopt.rewrites.lanes import spoiled_operands
 
-    is_spoiled = applies and op.operands and has_spoiled_lanes(op.operands[spec_of(op).data])
-    return "its input's spare lanes are not finite" if is_spoiled else None
+    return "its input's spare lanes are not finite" if applies and spoiled_operands(op) else None
 
 
 _BUILT_IN: list[Condition] = [

@@ -111,6 +111,8 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
     per_axis: bool | None = None
     #: Whether its type gives every dimension.
     static: bool | None = None
+    #: The kinds of op that may give it, without their dialect.
+    made_by: tuple[str, ...] = ()
     #: Whether its function returns it.
     output: bool | None = None
     #: It is an integer constant with an element below this.
@@ -158,6 +160,8 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
 
     def _fits_value(self, value: Value) -> bool:
         if self.source and source_of(value) not in self.source:
+            return False
+        if self.made_by and not (value.op and value.op.name.partition(".")[2] in self.made_by):
             return False
         asked = (
             (self.output, func.is_returned),

@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from tacopt.dialects import dense_of, is_constant, setting, spec_of
+from tacopt.dialects import dense_of, is_constant, setting
 from tacopt.dialects.shapes.rules import normal_axis, product
 from tacopt.ir import DYNAMIC, F16, F32, I32, Operation, QuantizedType, Shape, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.dequantization import real_values
-from tacopt.rewrites.lanes import has_spoiled_lanes
+from tacopt.rewrites.lanes import spoiled_operands
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.movements import require_listable
 from tacopt.rewrites.operands import (
@@ -160,17 +160,18 @@ def small_table_as_float(op: Operation, build: Builder) -> Value:
 
 
 @lowering(
-    "tfl.batch_matmul tfl.conv_2d tfl.fully_connected tfl.mean tfl.sum tfl.transpose_conv",
+    "batch_matmul conv_2d fully_connected mean reduce_prod sum transpose_conv",
     Exactness.BITWISE,
 )
 def gather_channels_first(op: Operation, build: Builder) -> Value:
     """f(x) = f(gather(x, every channel)), which leaves a GPU's spare lanes behind"""
-    operands, data = list(op.operands), spec_of(op).data
-    require(has_spoiled_lanes(operands[data]), "its input's spare lanes are finite")
-    *leading, channels = shape_of(operands[data])
-    require_listable(channels)
-    indices = build.integers(range(channels))
-    operands[data] = build.op("tfl.gather", operands[data], indices, axis=len(leading))
+    operands, spoiled = list(op.operands), spoiled_operands(op)
+    require(spoiled, "its input's spare lanes are finite")
+    for at in spoiled:
+        *leading, channels = shape_of(operands[at])
+        require_listable(channels)
+        indices = build.integers(range(channels))
+        operands[at] = build.op("tfl.gather", operands[at], indices, axis=len(leading))
     return build.again(op, *operands, like=op.result)
 
 
