@@ -87,7 +87,7 @@ def _keeps_channels(op: Operation) -> bool:
 
 def _operand_lane(op: Operation, operand: Value, lane: Callable[[Value], float]) -> np.float64:
     dense = dense_of(unwidened(operand))
-    if dense and dense.type.size == 1:
+    if dense and dense.type.size == 1 and operand.type.is_float:
         return np.float64(dense.array().flat[0])
     own = (operand.type.shape or (1,))[-1] if dense else channels_of(operand)
     if own == 1 < channels_of(op.result):
