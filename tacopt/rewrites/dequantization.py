@@ -22,6 +22,7 @@ _NO_FLOAT_KERNEL = frozenset(
 )
 
 
+@np.errstate(over="ignore")  # Past the range of float32 is infinity, as in the runtime's kernel.
 def real_values(stored: NDArray[Any], quantization: QuantizedType) -> NDArray[np.float32]:
     """What stored integers stand for, per tensor or per axis."""
     require(quantization.blocks is None, "it is quantized in blocks")

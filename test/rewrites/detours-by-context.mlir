@@ -52,3 +52,13 @@ func.func @log_likelihood(%x: tensor<1x6xf32>) -> tensor<1xf32> {
   %1 = "tfl.sum"(%0, %axis) {keep_dims = false} : (tensor<1x6xf32>, tensor<1xi32>) -> tensor<1xf32>
   return %1 : tensor<1xf32>
 }
+
+// CHECK-LABEL: @log_of_scalar
+// CHECK-NOT: "tfl.gather"
+func.func @log_of_scalar(%x: tensor<f32>) -> tensor<f32> {
+  %axes = arith.constant dense<> : tensor<0xi32>
+  %0 = "tfl.log"(%x) : (tensor<f32>) -> tensor<f32>
+  // expected-remark@+1 {{a scalar has no channels}}
+  %1 = "tfl.sum"(%0, %axes) {keep_dims = false} : (tensor<f32>, tensor<0xi32>) -> tensor<f32>
+  return %1 : tensor<f32>
+}

@@ -168,6 +168,7 @@ def gather_channels_first(op: Operation, build: Builder) -> Value:
     operands, spoiled = list(op.operands), spoiled_operands(op)
     require(spoiled, "its input's spare lanes are finite")
     for at in spoiled:
+        require(shape_of(operands[at]), "a scalar has no channels to gather")
         *leading, channels = shape_of(operands[at])
         require_listable(channels)
         indices = build.integers(range(channels))
