@@ -79,7 +79,8 @@ class _PickAndWarn(Pass):
         PickSubgraphs().run(module, context)
         symbols = func.symbol_table(module)
         changed: dict[ChangesResults, list[Operation]] = {}
-        for call in (op for op in module.walk() if op.name == func.CALL):
+        ops = (op for function in func.functions(module) for op in function.walk())
+        for call in (op for op in ops if op.name == func.CALL):
             if change := symbols[call.get("callee")].note(ChangesResults):
                 changed.setdefault(change, []).append(call)
         for change, (first, *others) in changed.items():

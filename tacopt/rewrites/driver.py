@@ -18,6 +18,8 @@ def apply(lowering: Lowering, op: Operation) -> list[Operation]:
     try:
         types = (*op.operand_types, *op.result_types)
         require(all(type.has_numpy_shape for type in types), "a tensor is far too large")
+        is_bare = any(type is type.quantization for type in types)
+        require(not is_bare, "a quantized value is not a tensor")
         check_shapes(op)
         built = lowering.build(op, build)
         values = [built] if isinstance(built, Value) else list(built)

@@ -44,6 +44,15 @@ def test_run_tac_warns_in_python_when_results_change(tmp_path):
         tacopt.run_tac(source, ["GPU"], tmp_path / "out.tflite")
 
 
+def test_a_nested_module_is_placed_and_warned_of_once(tmp_path):
+    inner = (Path(__file__).parent / "translate-quantized.mlir").read_text()
+    aliases, start, functions = inner.partition("func.func")
+    source = tmp_path / "nested.mlir"
+    source.write_text(f"{aliases}module {{ module {{\n{start}{functions}}} }}")
+    done = translate(source, "-o", tmp_path / "out.mlir", "-output-mlir", "-device-specs=GPU")
+    assert done.returncode == 0 and done.stderr.count("results will change") == 1
+
+
 def test_the_format_is_told_from_the_content(model, tmp_path):
     misnamed = model.rename(tmp_path / "model.mlir")
     (tmp_path / "text.tflite").write_bytes(b"\xef\xbb\xbf" + TEXT.replace("\n", "\r\n").encode())

@@ -138,7 +138,8 @@ def _mutate_ops(rng, data):
     if rng.random() < 0.25:
         _change_op(rng, op)
     _make_types_agree(function)
-    return print_ir(module).encode()
+    text = print_ir(module)
+    return (f"module {{\n{text}}}" if rng.random() < 0.03 else text).encode()
 
 
 def mutate_mlir(rng, data, other):

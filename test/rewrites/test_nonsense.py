@@ -16,6 +16,7 @@ from tacopt.targets.tensors import TensorPattern
 
 VAST = 2**30
 AXIS = "axis = 0 : i32"
+KEEP_DIMS = "keep_dims = true"
 CONV = """fused_activation_function = "NONE", padding = "SAME", stride_h = 1 : i32,
     stride_w = 1 : i32, dilation_h_factor = 1 : i32, dilation_w_factor = 1 : i32"""
 PRODUCT = 'fused_activation_function = "NONE", keep_num_dims = true, weights_format = "DEFAULT"'
@@ -125,6 +126,13 @@ def test_a_concatenation_of_nothing_may_hold_anything():
 def test_dynamic_sizes_do_not_lift_the_limit_on_elements():
     with pytest.raises(CompileError, match="may have at most"):
         lone_op("neg", [f"?x{VAST}x{VAST}x{VAST}xf32"], "*xf32")
+
+
+def test_a_quantized_result_that_is_no_tensor():
+    mean = lone_op("mean", ["1x3x4x2x!quant.uniform<i8:f32, 0.5>", "2xi32"], "*xf32", KEEP_DIMS)
+    mean.result.type = mean.operands[0].type.element
+    with pytest.raises(Declined, match="not a tensor"):
+        apply(LOWERINGS["mean_then_requantize"], mean)
 
 
 def test_a_slice_of_a_malformed_concatenation():
