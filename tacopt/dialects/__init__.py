@@ -90,6 +90,8 @@ def dense_of(value: Value) -> DenseAttr | None:
 
 def _holds(declared: Type, held: Type) -> bool:
     """MLIR does not compare the result of a `tfl` constant with its elements."""
+    if declared is held:
+        return True
     has_floats = declared.is_float or held.is_float
     same_numbers = declared.element is held.element if has_floats else declared.bits == held.bits
     return same_numbers and shapes_agree(declared.shape, held.shape)

@@ -71,7 +71,9 @@ LARGEST_F32 = 3.4028234663852886e38
 
 def round_to_f32(value: float) -> float:
     """The nearest finite f32."""
-    rounded: float = _F32.unpack(_F32.pack(max(min(value, LARGEST_F32), -LARGEST_F32)))[0]
+    if abs(value) > LARGEST_F32:
+        return LARGEST_F32 if value > 0 else -LARGEST_F32
+    rounded: float = _F32.unpack(_F32.pack(value))[0]
     return rounded
 
 

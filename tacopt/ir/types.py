@@ -32,7 +32,7 @@ class Type(Interned):
         """The width of one element, or 0 if it has no fixed one."""
         return 0
 
-    @property
+    @cached_property
     def rank(self) -> int | None:
         return None if self.shape is None else len(self.shape)
 
@@ -59,15 +59,15 @@ class Type(Interned):
     def is_static(self) -> bool:
         return self.size is not None
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return isinstance(self.element, FloatType)
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         return isinstance(self.element, IntegerType)
 
-    @property
+    @cached_property
     def quantization(self) -> "QuantizedType | None":
         return self.element if isinstance(self.element, QuantizedType) else None
 
@@ -256,7 +256,7 @@ def tensor(shape: Iterable[int] | None, element: Type) -> TensorType:
 
 def shapes_agree(first: Shape | None, second: Shape | None) -> bool:
     """Whether one tensor could have both shapes."""
-    if first is None or second is None:
+    if first is None or second is None or first == second:
         return True
     return len(first) == len(second) and all(
         a == b or DYNAMIC in (a, b) for a, b in zip(first, second)

@@ -14,13 +14,28 @@ _MOST_GENERATIONS = 256
 
 def apply(lowering: Lowering, op: Operation) -> list[Operation]:
     """Replace `op`, and return the new ops. Raises `Declined`, having changed nothing."""
+    if flaw := _flaw(op):
+        raise Declined(flaw)
+    return _replace(lowering, op)
+
+
+def _flaw(op: Operation) -> str | None:
+    """Why no lowering may be shown `op`, if that is so."""
+    for type in (*op.operand_types, *op.result_types):
+        if not type.has_numpy_shape:
+            return "a tensor is far too large"
+        if type is type.quantization:
+            return "a quantized value is not a tensor"
+    try:
+        check_shapes(op)
+    except ShapeError as error:
+        return str(error)
+    return None
+
+
+def _replace(lowering: Lowering, op: Operation) -> list[Operation]:
     build = Builder(op)
     try:
-        types = (*op.operand_types, *op.result_types)
-        require(all(type.has_numpy_shape for type in types), "a tensor is far too large")
-        is_bare = any(type is type.quantization for type in types)
-        require(not is_bare, "a quantized value is not a tensor")
-        check_shapes(op)
         built = lowering.build(op, build)
         values = [built] if isinstance(built, Value) else list(built)
         _check_replacement(op, values, build)
@@ -93,11 +108,13 @@ def rewrite(
             op.erase()
             pending.update(dict.fromkeys(filter(is_dead, sources), 0))
             continue
-        candidates = by_root.get(op.name, ())
-        users = [user for result in op.results for user, _ in result.uses] if candidates else []
-        for each in (each for each in candidates if not where or where(op, each)):
+        candidates = [each for each in by_root.get(op.name, ()) if not where or where(op, each)]
+        if not candidates or _flaw(op):
+            continue
+        users = [user for result in op.results for user, _ in result.uses]
+        for each in candidates:
             try:
-                built = apply(each, op)
+                built = _replace(each, op)
             except Declined:
                 continue
             if generation == _MOST_GENERATIONS:

@@ -52,7 +52,7 @@ class Rule(NamedTuple):
     table: RuleTable
 
     def rejection(self, op: Operation) -> Rejection | None:
-        if not _all_hold(self.when, op):
+        if self.when and not _all_hold(self.when, op):
             return None
         for check in self.require:
             if (failure := check(op)) is not None:
@@ -87,6 +87,21 @@ def _all_hold(checks: Iterable[Check], op: Operation) -> bool:
     return all(check(op) is None for check in checks)
 
 
+class _Relevant(NamedTuple):
+    """What a device has to say of one kind of op, in the order in which to ask."""
+
+    listed: bool
+    refusals: list[Rule]
+    hazards: list[Rule]
+    costs: list[Cost]
+
+
+def _can_refuse(rule: Rule, name: str, *, listed: bool) -> bool:
+    """An unlisted op needs no further reason, unless a rule has something to say of it."""
+    is_pointed = rule.table.fatal or name in rule.ops.included
+    return not rule.table.miscomputes and (listed or (is_pointed and not rule.table.claimed))
+
+
 @dataclass(eq=False)
 class Device:
     name: str
@@ -96,7 +111,7 @@ class Device:
     #: The last that is about an op gives its cost.
     costs: Sequence[Cost]
     lender: "Device | None" = None
-    _relevant: dict[str, tuple[bool, list[Rule], list[Cost]]] = field(default_factory=dict)
+    _relevant: dict[str, _Relevant] = field(default_factory=dict)
 
     @property
     def max_partitions(self) -> int | None:
@@ -112,29 +127,31 @@ class Device:
 
         return [LOWERINGS[name] for name in self.lowering_names]
 
-    def _about(self, name: str) -> tuple[bool, list[Rule], list[Cost]]:
+    def _about(self, name: str) -> _Relevant:
         if name not in self._relevant:
             rules = [rule for rule in self.rules if rule.ops.covers(name)]
             rules.sort(key=lambda rule: (rule.table.claimed, not rule.table.fatal))
-            costs = [cost for cost in reversed(self.costs) if cost.ops.covers(name)]
-            self._relevant[name] = self.ops.covers(name), rules, costs
+            listed = self.ops.covers(name)
+            self._relevant[name] = _Relevant(
+                listed,
+                [rule for rule in rules if _can_refuse(rule, name, listed=listed)],
+                [rule for rule in rules if rule.table.miscomputes],
+                [cost for cost in reversed(self.costs) if cost.ops.covers(name)],
+            )
         return self._relevant[name]
 
     def rejection(self, op: Operation) -> Rejection | None:
         """Why this device will not take `op`, the gravest reason first; None if it will."""
-        listed, rules, _ = self._about(op.name)
-        for rule in rules:
-            # An unlisted op needs no further reason, unless a rule has something to say of it.
-            speaks = listed or rule.table.fatal or op.name in rule.ops.included
-            speaks &= listed or not rule.table.claimed
-            if speaks and not rule.table.miscomputes and (found := rule.rejection(op)):
+        about = self._about(op.name)
+        for rule in about.refusals:
+            if found := rule.rejection(op):
                 return found
-        return None if listed else Rejection("ops", f"{self.name} has no such op")
+        return None if about.listed else Rejection("ops", f"{self.name} has no such op")
 
     def hazard(self, op: Operation) -> Rejection | None:
         """Why this device would compute `op` wrongly if it took it; None if it is not known to."""
-        for rule in self._about(op.name)[1]:
-            if rule.table.miscomputes and (found := rule.rejection(op)):
+        for rule in self._about(op.name).hazards:
+            if found := rule.rejection(op):
                 return found
         return None
 
@@ -142,7 +159,7 @@ class Device:
         return self.rejection(op) is None
 
     def cost(self, op: Operation) -> float:
-        for cost in self._about(op.name)[2]:
+        for cost in self._about(op.name).costs:
             if _all_hold(cost.when, op):
                 return cost.of(op)
         if self.lender and self.table.costs_from:

@@ -1,7 +1,7 @@
 """What a runtime knows about a tensor before the model runs."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -93,7 +93,7 @@ def role_of(op: Operation, value: Value) -> str:
     return f"its '{names[value]}' operand" if value in names else "one of its operands"
 
 
-class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
+class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True, cache_hash=True):
     """Describes a tensor of an op. It must fit every key that is given, and any item of a list."""
 
     #: Positions of operands, or all of one side.
@@ -124,7 +124,7 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
 
     def find(self, op: Operation) -> Value | None:
         for value in self._candidates(op):
-            if self._fits_type(value.type) and self._fits_value(value):
+            if _fits_type(self, value.type) and self._fits_value(value):
                 return value
         return None
 
@@ -145,19 +145,6 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
             return [*op.operands, *op.results]
         return op.operands if self.at == "operands" else op.results
 
-    def _fits_type(self, type: Type) -> bool:
-        name, quantization = type_name(type), type.quantization
-        return (
-            (not self.type or name in self.type)
-            and name not in self.except_type
-            and (not self.rank or type.rank in self.rank)
-            and type.rank not in self.except_rank
-            and (not self.size or type.size in self.size)
-            and self.batched in (None, is_batched(type.shape or ()))
-            and self.per_axis in (None, quantization is not None and len(quantization.scales) > 1)
-            and self.static in (None, type.is_static)
-        )
-
     def _fits_value(self, value: Value) -> bool:
         if self.source and source_of(value) not in self.source:
             return False
@@ -172,6 +159,22 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True):
             return False
         limit = self.holds_below
         return limit is None or any(each < limit for each in integers_of(value) or ())
+
+
+@lru_cache(maxsize=2**14)
+def _fits_type(pattern: TensorPattern, type: Type) -> bool:
+    """A model has few types, and every rule asks about them again for each op."""
+    name, quantization = type_name(type), type.quantization
+    return (
+        (not pattern.type or name in pattern.type)
+        and name not in pattern.except_type
+        and (not pattern.rank or type.rank in pattern.rank)
+        and type.rank not in pattern.except_rank
+        and (not pattern.size or type.size in pattern.size)
+        and pattern.batched in (None, is_batched(type.shape or ()))
+        and pattern.per_axis in (None, quantization is not None and len(quantization.scales) > 1)
+        and pattern.static in (None, type.is_static)
+    )
 
 
 def _is_beyond_float32(value: Value) -> bool:

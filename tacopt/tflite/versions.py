@@ -4,6 +4,7 @@ A version is the highest that any of an op's features calls for. Nothing here lo
 """
 
 from collections.abc import Callable, Mapping
+from functools import cache
 
 from tacopt.dialects import is_absent
 from tacopt.ir import IntegerType, Operation, Type
@@ -29,6 +30,7 @@ def lowest_version(op: Operation) -> int:
     return max(versions)
 
 
+@cache
 def _name(type: Type) -> str:
     """An element type as a file has it, which is without quantization."""
     if quantization := type.quantization:
