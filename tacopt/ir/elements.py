@@ -210,6 +210,9 @@ class SparseAttr(Interned):
         if not self.indices.type.size:
             return f"sparse<> : {self.type}"
         indices = self.indices.literal(allow_hex=False)
+        if self.indices.is_splat and not self.values.is_splat:
+            # A lone index stands for one value. MLIR prints it all the same, and cannot read it.
+            indices = nest([indices] * self.indices.type.size, self.indices.type.shape or ())
         return f"sparse<{indices}, {self.values.literal()}> : {self.type}"
 
 

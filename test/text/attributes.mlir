@@ -30,5 +30,8 @@
 // CHECK: "t.sparse"() {a = sparse<[0, 2], [5, 6]> : tensor<4xi32>}
 "t.sparse"() {a = sparse<[0,2],[5,6]> : tensor<4xi32>} : () -> ()
 
+// CHECK: "t.one_index_twice"() {a = sparse<[0, 0], [5, 6]> : tensor<4xi32>, b = sparse<0, 5> : tensor<4xi32>}
+"t.one_index_twice"() {a = sparse<[0,0],[5,6]> : tensor<4xi32>, b = sparse<[0,0],[5,5]> : tensor<4xi32>} : () -> ()
+
 // CHECK: "t.foreign"() {a = #t.b<(x) -> "y>">, b = #t.name<1>, c = #t<two words>, d = #tfl<const_bytes : "0x6869">}
 "t.foreign"() {a = #t.b<(x) -> "y>">, b = #t<name<1>>, c = #t<two words>, d = #tfl<const_bytes : "hi">} : () -> ()
