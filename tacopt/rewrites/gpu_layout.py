@@ -2,6 +2,9 @@
 
 from tacopt.ir import Operation, Shape, Value
 
+#: Channels are held in vectors of this length. Those that fill up the last one are spare.
+LANES = 4
+
 
 def image_of(shape: Shape) -> Shape:
     """Height, width and channels. The first dimension is the batch, at every rank."""

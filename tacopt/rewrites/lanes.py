@@ -12,10 +12,9 @@ import numpy as np
 from tacopt.dialects import dense_of, spec_of
 from tacopt.ir import Operation, Value
 from tacopt.rewrites.bounds import StandsFor
-from tacopt.rewrites.gpu_layout import channels_of, is_relabelling
+from tacopt.rewrites.gpu_layout import LANES, channels_of, is_relabelling
 from tacopt.rewrites.operands import unwidened
 
-_LANES = 4
 #: How many ops back to look.
 _DEPTH = 12
 #: Stands for a number from the model's own data, which is taken to be harmless.
@@ -61,7 +60,7 @@ def _is_spoiled(value: Value) -> bool:
             return 0.0
         return _result_lane(value.op, lambda each: lane(each, depth - 1))
 
-    if channels_of(value) % _LANES == 0:
+    if channels_of(value) % LANES == 0:
         return False
     with np.errstate(all="ignore"):
         return not np.isfinite(lane(value, _DEPTH))

@@ -10,6 +10,7 @@ from typing import Literal
 from tacopt.dialects import func
 from tacopt.ir import Operation, Value
 from tacopt.rewrites.bounds import bounds_of
+from tacopt.rewrites.gpu_layout import LANES
 from tacopt.rewrites.padding import Padding, float_padding
 from tacopt.targets.tensors import is_fixed
 
@@ -78,7 +79,7 @@ def _into_sum(padding: Padding, value: Value, op: Operation) -> Merging:
     """Channels that are appended in fours are left for the sum to take as zero."""
     shape = padding.value.type.shape or ()
     appends = padding.axes == {len(shape) - 1} and not padding.amounts[-1][0]
-    is_merged = appends and len(shape) > 1 and shape[-1] % 4 == 0
+    is_merged = appends and len(shape) > 1 and shape[-1] % LANES == 0
     is_merged = is_merged and not any(map(is_fixed, op.operands))
     return _judged(is_merged, padding.filler == 0 and len(set(op.operand_types)) == 1)
 

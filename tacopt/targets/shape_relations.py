@@ -5,7 +5,7 @@ from typing import Literal
 
 from tacopt.dialects import integers_of
 from tacopt.ir import Operation, Shape
-from tacopt.rewrites.gpu_layout import image_of
+from tacopt.rewrites.gpu_layout import LANES, image_of
 from tacopt.targets.measures import likely_shape
 from tacopt.targets.tensors import is_batched, is_fixed
 
@@ -96,11 +96,11 @@ def _is_along_channels(op: Operation, input: Shape) -> bool:
 
 
 def _reversed_channels_aligned(op: Operation, operands: list[Shape], result: Shape) -> bool:
-    return not _is_along_channels(op, result) or result[-1] < 4 or result[-1] % 4 == 0
+    return not _is_along_channels(op, result) or result[-1] < LANES or result[-1] % LANES == 0
 
 
 def _searched_channels_aligned(op: Operation, operands: list[Shape], result: Shape) -> bool:
-    return not _is_along_channels(op, operands[0]) or operands[0][-1] % 4 == 0
+    return not _is_along_channels(op, operands[0]) or operands[0][-1] % LANES == 0
 
 
 def _whole_strides(op: Operation, operands: list[Shape], result: Shape) -> bool:
@@ -138,7 +138,7 @@ _RELATIONS: dict[Relation, Callable[[Operation, list[Shape], Shape], bool]] = {
     "along_channels": lambda op, ins, out: _is_along_channels(op, ins[0]),
     "reversed_channels_aligned": _reversed_channels_aligned,
     "searched_channels_aligned": _searched_channels_aligned,
-    "last_axis_aligned": lambda op, ins, out: ins[0][-1] % 4 == 0,
+    "last_axis_aligned": lambda op, ins, out: ins[0][-1] % LANES == 0,
     "four_channels_or_more": lambda op, ins, out: ins[0][-1] >= 4,
     "pointwise_filter": lambda op, ins, out: ins[1][1:3] == (1, 1),
     "pointwise_over_channels": lambda op, ins, out: ins[1][1:3] == (1, 1) and ins[0][-1] > 1,

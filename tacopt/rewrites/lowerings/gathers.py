@@ -168,11 +168,11 @@ def gather_channels_first(op: Operation, build: Builder) -> Value:
     operands, spoiled = list(op.operands), spoiled_operands(op)
     require(spoiled, "its input's spare lanes are finite")
     for at in spoiled:
-        require(shape_of(operands[at]), "a scalar has no channels to gather")
-        *leading, channels = shape_of(operands[at])
-        require_listable(channels)
-        indices = build.integers(range(channels))
-        operands[at] = build.op("tfl.gather", operands[at], indices, axis=len(leading))
+        shape = shape_of(operands[at])
+        require(shape, "a scalar has no channels to gather")
+        require_listable(shape[-1])
+        indices = build.integers(range(shape[-1]))
+        operands[at] = build.op("tfl.gather", operands[at], indices, axis=len(shape) - 1)
     return build.again(op, *operands, like=op.result)
 
 

@@ -6,20 +6,20 @@ from tacopt.dialects.shapes.rules import product
 from tacopt.ir import F32, I32, I64, Operation, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.gpu_layout import LANES
 from tacopt.rewrites.lowering import Exactness, lowering, require
 from tacopt.rewrites.lowerings.composites import as_float
 from tacopt.rewrites.movements import require_listable
 from tacopt.rewrites.operands import constant_axis, constant_integers, shape_of, static_shape
 
-#: GPUs hold the last axis in vectors of this length, and let the zeros that fill one up compete.
-_LANES = 4
-#: Along another axis, they only find the first of equal maxima among this many elements.
+#: Along any axis but the last, GPUs only find the first of equal maxima among this many elements.
 _MOST_IN_ORDER = 256
 
 
 def _has_spare_lanes(values: Value, axis: int) -> bool:
+    """GPUs let the zeros in them compete."""
     shape = shape_of(values)
-    return len(shape) > 1 and axis == len(shape) - 1 and shape[-1] % _LANES != 0
+    return len(shape) > 1 and axis == len(shape) - 1 and shape[-1] % LANES != 0
 
 
 def _arg_max(values: Value, build: Builder) -> Value:
@@ -30,7 +30,7 @@ def _arg_max(values: Value, build: Builder) -> Value:
     if _has_spare_lanes(values, axis) and size > _MOST_IN_ORDER:
         # Copies of the first element come after it, and so never win.
         require_listable(size)
-        order = np.pad(np.arange(size), (0, -size % _LANES))
+        order = np.pad(np.arange(size), (0, -size % LANES))
         values = build.op("tfl.gather", values, build.integers(order), axis=axis)
     elif _has_spare_lanes(values, axis):
         outer = outer if len(outer) <= 2 else [product(outer[:-1]), outer[-1]]
@@ -68,9 +68,9 @@ def pad_top_k(op: Operation, build: Builder) -> list[Value]:
     shape = static_shape(values)
     require(values.type.element is F32, "it is not float32")
     require(shape and 0 not in shape, "the tensor is empty")
-    require(shape[-1] % _LANES, "it has that form")
+    require(shape[-1] % LANES, "it has that form")
     require(max(constant_integers(count, "count"), default=0) <= shape[-1], "it wants too many")
-    spare = (*shape[:-1], -shape[-1] % _LANES)
+    spare = (*shape[:-1], -shape[-1] % LANES)
     require(4 * product(spare) <= MAX_FOLD_GROWTH, "the padding would be too large")
     # The kernel ranks NaN below -inf, and the first of equals highest: padding is never chosen.
     padding = build.constant(np.full(spare, np.nan), F32)
