@@ -68,7 +68,9 @@ class Program:
         model.integrality_ = [kinds[integral] for integral in self._integral]
 
         solver = api.Highs()
-        options = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, "time_limit": time_limit}
+        solver.silent()
+        # Not `threads`: HiGHS refuses to run if that differs from its first use in this process.
+        options = {"parallel": "off", "mip_rel_gap": 0.0, "time_limit": time_limit}
         for name, value in options.items():
             solver.setOptionValue(name, value)
         solver.passModel(model)
