@@ -74,7 +74,7 @@ def verify(
         raise TacoptError(f"the timeout must be above 0, not {timeout:g}")
     if precision not in PRECISIONS:
         raise TacoptError(unknown_name("precision", precision, PRECISIONS))
-    system, locate = load_target(target), locate or save_fault is not None
+    system, locate = load_target(target).at(precision), locate or save_fault is not None
     device = system.device(on)
     with scratch_files() as held:
         original, converted = held.model(original), held.model(converted)
@@ -105,7 +105,7 @@ def verify(
             return result
         with claims.one_command(), tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
             _claim(save_fault, original, converted)
-            run = _Run(system, device, precision, Path(original), Path(converted), candidate)
+            run = _Run(system, device, Path(original), Path(converted), candidate)
             with Child(timeout) as child:
                 result, suspect = run.verify(child, Path(scratch), inputs, steps, locate=locate)
             if suspect and save_fault is not None:
@@ -144,7 +144,6 @@ class _Run:
 
     target: Target
     device: Device
-    precision: Precision
     original: Path
     converted: Path
     candidate: Candidate
@@ -166,7 +165,7 @@ class _Run:
             return Verification(Verdict.NOT_VERIFIED, str(error)), None
         tracer, subject = Tracer(child, self.target, scratch), self._subject(examiner)
         check = DeviceCheck(examiner, tracer, replace(baseline, steps=steps))
-        finding, suspect = check.judge(subject, self.precision), None
+        finding, suspect = check.judge(subject, self.target.precision), None
         identity = examiner.identity
         notes = [f"the {self.device.name} is {identity}, under {identity.release}"]
         notes += (*baseline.notes, *check.notes(finding, is_seeded=inputs is None))

@@ -48,7 +48,7 @@ class PlanningPass(Pass):
         deadline = self.deadline(context, PLANNING_SECONDS)
         fold = folding_on(target.cpu) if self.fold_on_cpu else None
         limited, allow = not self.is_for_parts, frozenset(self.allow)
-        return Goal(target, chosen, objective, deadline, limited, precision, fold, allow)
+        return Goal(target, chosen, objective, deadline, limited, fold, allow)
 
     def deadline(self, context: Context, usual: float) -> float:
         return context.started + (usual if self.time_limit == math.inf else self.time_limit)

@@ -30,12 +30,15 @@ class Goal:
     deadline: float = math.inf
     #: Whether the devices' `max_partitions` hold, as they do unless the model is to be split.
     limited: bool = True
-    #: What the app will run the accelerators at.
-    precision: Precision = "float16"
     #: Computes the constants that tacopt cannot compute itself, if a backend may be used for that.
     fold: Lowering | None = None
     #: Which of `ALLOWANCES` the user has given.
     allow: frozenset[str] = frozenset()
+
+    @property
+    def precision(self) -> Precision:
+        """What the app will run the accelerators at."""
+        return self.target.precision
 
     @property
     def devices(self) -> list[Device]:

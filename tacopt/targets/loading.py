@@ -21,7 +21,7 @@ from tacopt.targets.conditions import CONDITIONS, Condition
 from tacopt.targets.measures import MEASURES
 from tacopt.targets.model import Check, Cost, Device, OpSet, Rule, Target
 from tacopt.targets.overriding import overridden
-from tacopt.targets.schema import Table
+from tacopt.targets.schema import DEFAULT_PRECISION, Table
 
 _Converted = TypeVar("_Converted")
 
@@ -156,7 +156,7 @@ def _target(name: str, file: schema.TargetFile) -> Target:
             devices[device_name] = _device(device_name, written, devices, key)
     if tac.CPU not in devices:
         raise _Mistake("devices", f"every target needs a {tac.CPU}; perhaps this should extend one")
-    return Target(
+    target = Target(
         name,
         file.description,
         file.unit,
@@ -166,7 +166,9 @@ def _target(name: str, file: schema.TargetFile) -> Target:
         file.calibration,
         file.safeguards,
         file.passes,
+        file.precision,
     )
+    return target.at(DEFAULT_PRECISION)
 
 
 def _device(name: str, table: schema.DeviceTable, earlier: dict[str, Device], key: str) -> Device:

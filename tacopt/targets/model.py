@@ -237,14 +237,21 @@ class Target(NamedTuple):
     calibration: Mapping[str, Any]
     safeguards: Sequence[str]
     passes: JoiningPasses
+    #: None if the app chooses the precision.
+    only_precision: Precision | None = None
 
     @property
     def cpu(self) -> Device:
         return self.devices[tac.CPU]
 
+    @property
+    def precision(self) -> Precision:
+        return self.cpu.precision
+
     def at(self, precision: Precision) -> "Target":
-        """The same system, for an app that runs its devices at `precision`."""
-        if precision == self.cpu.precision:
+        """The same system, for an app that asks its devices to run at `precision`."""
+        precision = self.only_precision or precision
+        if precision == self.precision:
             return self
         devices = {name: replace(each, precision=precision) for name, each in self.devices.items()}
         return self._replace(devices=devices)

@@ -110,6 +110,8 @@ class TargetFile(_Section, frozen=True):
     extends: str = ""
     description: str = ""
     unit: str = ""
+    #: What its accelerators compute floats at, if an app has no choice.
+    precision: Precision | None = None
     unknown_device_cost: Amount = 0
     transfer: TransferCosts = TransferCosts()
     safeguards: tuple[str, ...] = DEFAULT_SAFEGUARDS
