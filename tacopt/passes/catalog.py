@@ -30,6 +30,7 @@ _BUILT_IN = {
     "tac-repair-parts": "passes.parts:RepairParts",
     "tac-retype": "passes.retype:Retype",
     "tac-simplify": "passes.simplify:Simplify",
+    "tac-sink-transposes": "passes.sink_transposes:SinkTransposes",
     "tac-split": "passes.pipelines:SplitIntoParts",
     "tac-target-passes": "passes.target_passes:TargetPasses",
     "tac-verify": "passes.verify:Verify",

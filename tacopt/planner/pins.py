@@ -7,7 +7,7 @@ from tacopt.dialects import is_compute, tac
 from tacopt.errors import PATTERN_ERRORS, TacoptError
 from tacopt.ir import Operation
 from tacopt.planner.kept_names import without_suffix
-from tacopt.planner.marks import Kept, Pin
+from tacopt.planner.marks import KEPT, PIN, Kept, Pin
 from tacopt.targets import Device, Target
 from tacopt.tflite.operators import tensor_name
 
@@ -49,6 +49,11 @@ def pinned_device(op: Operation) -> str | None:
     if pin := op.note(Pin):
         return pin.device
     return tac.CPU if tac.SKIP in op.attributes or Kept in op.notes else None
+
+
+def is_pinned(op: Operation) -> bool:
+    """To any device. This also holds between stages, where the marks are attributes."""
+    return bool(pinned_device(op)) or PIN in op.attributes or KEPT in op.attributes
 
 
 def is_held_on_cpu(op: Operation) -> bool:
