@@ -13,6 +13,7 @@ _BUILT_IN = {
     "strip-debuginfo": "passes.strip_debuginfo:StripDebugInfo",
     "symbol-dce": "passes.symbol_dce:EliminateDeadSymbols",
     "tac-annotate": "passes.annotate:Annotate",
+    "tac-change-types": "passes.retype:ChangeTypes",
     "tac-convert": "passes.pipelines:Convert",
     "tac-cut-outputs": "passes.interface:CutOutputs",
     "tac-cut-parts": "passes.parts:CutParts",

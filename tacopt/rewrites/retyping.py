@@ -3,7 +3,7 @@
 The tensors between such ops change their types. Those that anything else reads keep theirs.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -64,6 +64,10 @@ class Retyping:
     def group(self, op: Operation) -> Collection[Operation]:
         """The ops that had better change if `op` does."""
         return [op]
+
+    def all_in(self, module: Operation, may_change: Callable[[Operation], bool]) -> set[Operation]:
+        """The ops to change, whatever the device."""
+        return {op for op in module.walk() if self.suits(op) and may_change(op)}
 
     def _results(self, op: Operation, build: Builder) -> list[Value]:
         raise NotImplementedError
@@ -214,8 +218,25 @@ class Uint8AsInt8(Retyping):
     def suits(self, op: Operation) -> bool:
         return _is_plain(op) and op.name not in _CONVERSIONS and _has(op, "qu8")
 
+    def all_in(self, module: Operation, may_change: Callable[[Operation], bool]) -> set[Operation]:
+        """With the conversions that lead only to and from those ops, which would go by uint8."""
+        ops = super().all_in(module, may_change)
+
+        def is_inner(op: Operation) -> bool:
+            sides = ((op.operands[0], [op.operands[0].op]), (op.result, op.result.users))
+            near = [each for value, each in sides if type_name(value.type) == "qu8"]
+            return bool(near) and all(map(ops.issuperset, near))
+
+        conversions = (op for op in module.walk() if op.name in _CONVERSIONS and may_change(op))
+        return ops | set(filter(is_inner, conversions))
+
     def _results(self, op: Operation, build: Builder) -> list[Value]:
         operands = [self._signed(value, build) for value in op.operands]
+        if op.name == "tfl.quantize":
+            return [build.op(op.name, *operands, like=_shifted(op.result.type))]
+        if op.name == "tfl.concatenation":  # Only its uint8 kernel takes operands of other scales.
+            joined = _shifted(op.result.type).element
+            operands = [self._restored(it, it.type.with_element(joined), build) for it in operands]
         if op.name in CHANNEL_AXES and type_name(op.operands[1].type) == "qu8":
             require(op.results[0].type.quantization, "it is hybrid")
             require(op.get("weights_format", "DEFAULT") == "DEFAULT", "its weights are shuffled")

@@ -27,7 +27,7 @@ def noise(type, random):
 def compare(text, retyping, folder, steps):
     """The outputs may be off by so many quantized steps, or in float by that share of them."""
     module = parse(text)
-    ops = set(filter(retyping.suits, module.walk()))
+    ops = retyping.all_in(module, lambda op: True)
     assert ops
     assert set(retyping.apply(module, ops)) == ops
     before, after = compile_mlir(text), write_scratch(module, folder / "new.tflite").read_bytes()
@@ -85,3 +85,18 @@ def test_uint8_layers_as_int8(zero, bias, tmp_path):
     assert f"{weights}{zero}" in text
     module = compare(text, Uint8AsInt8(), tmp_path, 1 if zero == 128 else 16)
     assert sum(op.name == "tfl.quantize" for op in module.walk()) == 2
+
+
+@pytest.mark.parametrize(
+    ("probe", "quantizes", "steps"),
+    [
+        ("concatenation qu8[2,4] ru8[2,4] -> qu8[4,4]", 4, 1),
+        ("quantize f32[8] -> qu8[8] ; add $0 $0 -> qu8[8] ; dequantize $1 -> f32[8]", 1, 0),
+        ("relu qu8[8] -> qu8[8] ; quantize $0 -> ru8[8] ; relu $1 -> ru8[8]", 3, 0),
+        ("quantize qi8[8] -> qu8[8]! ; relu $0 -> qu8[8]", 3, 0),
+    ],
+)
+def test_uint8_changes_of_scale_as_int8(probe, quantizes, steps, tmp_path):
+    text = mlir_of(probe).replace("ru8", "!quant.uniform<u8:f32, 0.1:100>")
+    module = compare(text, Uint8AsInt8(), tmp_path, steps)
+    assert sum(op.name == "tfl.quantize" for op in module.walk()) == quantizes
