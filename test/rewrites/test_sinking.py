@@ -222,6 +222,14 @@ def test_cancels(probe, tmp_path):
     assert check(probe, tmp_path)[1] == 0
 
 
+def test_reversed_axes_stay_side_by_side(tmp_path):
+    check(
+        "transpose f32[2,3,4] {[1,0,2]} -> f32[3,2,4] ; reverse_v2 $0 {[1,2]} -> f32[3,2,4] ;"
+        "transpose $1 {[1,0,2]} -> f32[2,3,4]",
+        tmp_path,
+    )
+
+
 def test_outputs_that_equal_the_input_keep_their_tensors(tmp_path):
     there = "transpose f32[2,3] {[1,0]} -> f32[3,2]"
     back = "transpose $0 {[1,0]} -> f32[2,3]"

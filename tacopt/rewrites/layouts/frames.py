@@ -105,6 +105,11 @@ def _accumulating(op: Operation) -> AxisFrame:
     return _naming_axes(op)
 
 
+def _reversing(op: Operation) -> AxisFrame:
+    require(op.operands[1].type.size == 1, "its kernel takes several axes only side by side")
+    return _naming_axes(op)
+
+
 def _per_axis(op: Operation) -> AxisFrame:
     """An op whose constants have an entry, or a row, for each axis."""
     axes = _axes(op.result)
@@ -185,7 +190,8 @@ _FRAMES: dict[str, Callable[[Operation], AxisFrame]] = {
         "select": _elementwise,
         "softmax log_softmax l2_normalization fully_connected": _along_last,
         "concatenation pack unpack": _joining,
-        "split split_v reverse_v2 cumsum arg_max arg_min": _naming_axes,
+        "split split_v cumsum arg_max arg_min": _naming_axes,
+        "reverse_v2": _reversing,
         "reduce_max reduce_min reduce_all reduce_any": _naming_axes,
         "mean sum reduce_prod": _accumulating,
         "slice tile pad padv2 mirror_pad broadcast_to": _per_axis,
