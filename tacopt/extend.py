@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tacopt.analysis.declining import require as require
     from tacopt.backends.protocol import Backend as Backend
     from tacopt.backends.protocol import Compiled as Compiled
+    from tacopt.backends.protocol import Compiler as Compiler
     from tacopt.backends.protocol import Identity as Identity
     from tacopt.backends.protocol import Runner as Runner
     from tacopt.backends.protocol import Settings as Settings
@@ -42,7 +43,15 @@ if TYPE_CHECKING:
 #: Each module's names. They are imported on first use, so that a `lit.cfg.py` loads no compiler.
 _EXPORTS = {
     "analysis.declining": ("Declined", "require"),
-    "backends.protocol": ("Backend", "Compiled", "Identity", "Runner", "Settings", "Unavailable"),
+    "backends.protocol": (
+        "Backend",
+        "Compiled",
+        "Compiler",
+        "Identity",
+        "Runner",
+        "Settings",
+        "Unavailable",
+    ),
     "dialects": ("dense_of", "is_constant", "retype", "setting"),
     "dialects.func": ("functions", "refresh_signature"),
     "harness.lit": ("configure_lit",),

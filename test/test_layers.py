@@ -41,9 +41,10 @@ def test_every_spelling_of_an_import_is_seen(line):
     assert list(imported_layers(f"def later():\n    {line}")) == ["cli"]
 
 
-def test_only_its_own_folder_imports_from_a_backend():
-    paths = (path for path in SOURCES if "litert" not in path.parts)
-    assert [path.name for path in paths if "tacopt.backends.litert" in path.read_text()] == []
+@pytest.mark.parametrize("folder", ["litert", "ethos_u"])
+def test_only_its_own_folder_imports_from_a_backend(folder):
+    paths = (path for path in SOURCES if folder not in path.parts)
+    assert [path.name for path in paths if f"tacopt.backends.{folder}" in path.read_text()] == []
 
 
 def test_a_class_name_means_one_thing():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from tacopt.backends.protocol import Backend
+from tacopt.backends.protocol import Backend, Compiler
 from tacopt.errors import TacoptError
 from tacopt.ir import Operation
 from tacopt.registry import Registry, backend_modules
@@ -36,6 +36,11 @@ def backend_named(name: str, device: str) -> Backend:
 
 def backend_of(device: Device) -> Backend:
     return backend_named(device.backend, device.name)
+
+
+def only_compiles(device: Device) -> bool:
+    """Whether it has a backend, which can never run a model."""
+    return bool(device.backend) and isinstance(backend_of(device), Compiler)
 
 
 def safeguard(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -14,6 +14,8 @@ from tacopt.targets.schema import Precision
 Array = NDArray[Any]
 Arrays = Mapping[str, Array]
 Kernels = Literal["default", "plain", "reference"]
+#: An op of a file: the number of its subgraph, and its position there.
+Place = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Compiled:
     reasons: tuple[str, ...] = ()
     #: None if the model is refused, or if this machine can compile it and cannot run it.
     runner: Runner | None = None
+    #: The reason for each op that it left, if it says which they are.
+    left: Mapping[Place, str] = field(default_factory=dict)
 
 
 class Backend(Protocol):
@@ -89,3 +93,7 @@ class Backend(Protocol):
     def describe(self) -> Identity | Unavailable: ...
 
     def compile(self, path: Path, settings: Settings) -> Compiled: ...
+
+
+class Compiler:
+    """The base of a backend that compiles for a device and can never run a model."""

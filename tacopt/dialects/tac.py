@@ -38,6 +38,8 @@ class Fault:
     is_of_range: bool = False
     #: The lowerings that were tried on it, and were wrong too.
     tried: tuple[str, ...] = ()
+    #: Whether the device only left the op to the CPU, against the target's rules.
+    is_refusal: bool = False
 
 
 def is_8_bit(type: Type) -> bool:

@@ -4,8 +4,9 @@ The planner then starts again, and treats the fault as it does a rule. An op tha
 gets another form, and at last is kept on the CPU, unchanged.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from tacopt.dialects import inherent_attributes, is_compute, tac
 from tacopt.ir import Operation
@@ -62,8 +63,31 @@ class Blame:
             return
         # The first form of an op that is out of range was not meant to be a safe one.
         tried = (*tried, *used) if earlier or not fault.is_of_range else ()
-        source.add_note(tac.Fault(fault.device, fault.reason, fault.is_of_range, tried))
+        source.add_note(replace(fault, tried=tried))
         self._forms[source] = forms + 1
+
+    def hold_first(
+        self, planned: Operation, pin: Pin, is_bad: Callable[[], bool]
+    ) -> Operation | None:
+        """Pin and return the first op whose rewrite makes a plan bad; None if no rewrite does.
+
+        `is_bad` plans `start` again as it then is, and judges that.
+        """
+        ops = self.rewritten_in(planned)
+
+        def is_bad_with(count: int) -> bool:
+            for op in ops[count:]:
+                op.add_note(pin)
+            try:
+                return is_bad()
+            finally:
+                for op in ops[count:]:
+                    op.drop_note(Pin)
+
+        if not (count := bisect_left(range(len(ops)), True, key=is_bad_with)):
+            return None
+        ops[count - 1].add_note(pin)
+        return ops[count - 1]
 
     def rewritten_in(self, planned: Operation) -> list[Operation]:
         """The ops of `start` that `planned` does not have as they were, and that no pin holds."""

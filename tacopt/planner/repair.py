@@ -1,6 +1,5 @@
 """The loop that makes a model right: run it, locate a fault, record that, and plan again."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from tacopt.analysis.hybrids import made_hybrid
-from tacopt.backends.catalog import UnavailableError, backend_of
+from tacopt.backends.catalog import UnavailableError, backend_of, only_compiles
 from tacopt.backends.child import DEFAULT_TIMEOUT, Child
 from tacopt.backends.hosting import Loader
 from tacopt.dialects import tac
@@ -18,6 +17,7 @@ from tacopt.ir import CompileError, Operation, Value
 from tacopt.models.interface import Interface, read_interface
 from tacopt.pipeline.history import history_of
 from tacopt.planner.blame import Blame
+from tacopt.planner.compiling import CompileCheck
 from tacopt.planner.delegation import simulate
 from tacopt.planner.diagnosis import Diagnosis
 from tacopt.planner.float_weights import (
@@ -109,9 +109,10 @@ class RepairLoop:
             seen.verdict == "right",
         )
 
-    def _plan_again(self) -> None:
+    def _plan_again(self) -> Operation:
         self.module = self.plan(self.blame.start)
         self._written, self.verification = self.write(self.module, self.scratch), None
+        return self.module
 
     def _make_right_on_cpu(self) -> bool:
         """Undo the rewrites that change the outputs, and say whether there were any."""
@@ -179,29 +180,26 @@ class RepairLoop:
 
     def _undo_one(self) -> bool:
         """Hold the first op whose rewrite changes the outputs. False if no rewrite does."""
-        ops, pin = self.blame.rewritten_in(self.module), Pin("a rewrite that differs", tac.CPU)
 
-        def differs(count: int) -> bool:
-            for op in ops[count:]:
-                op.add_note(pin)
+        def differs() -> bool:
             try:
                 self.write(self.plan(self.blame.start), self.scratch).compare_on_cpu()
             except DiffersError:
                 return True
-            finally:
-                for op in ops[count:]:
-                    op.drop_note(Pin)
             return False
 
-        if not (count := bisect_left(range(len(ops)), True, key=differs)):
-            return False
-        ops[count - 1].add_note(pin)
-        reason = "its rewrite changes the outputs on the CPU, so it is left as it is"
-        self._undone.append(LocatedFault((named(ops[count - 1]),), reason))
-        return True
+        pin = Pin("a rewrite that differs", tac.CPU)
+        if op := self.blame.hold_first(self.module, pin, differs):
+            reason = "its rewrite changes the outputs on the CPU, so it is left as it is"
+            self._undone.append(LocatedFault((named(op),), reason))
+        return op is not None
 
     def _make_right_on(self, device: Device) -> OnDevice:
         self._limit_runs()
+        if self.goal.limited and only_compiles(device):
+            faults = self._diagnoses[device].faults
+            compiler = CompileCheck(device, self.goal, self.blame, self.child, self.scratch, faults)
+            return self._verdict(device=device, **compiler.run(self.module, self._plan_again))
         try:
             backend_of(device)  # Without one, the original need not run.
             baseline = self._original_outputs()

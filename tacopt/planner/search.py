@@ -20,7 +20,7 @@ from tacopt.planner.estimate import Estimate, estimate
 from tacopt.planner.goal import Goal
 from tacopt.planner.keeping import Keeper, Prospect, escapees, hazards_of, name_held_ops
 from tacopt.planner.leading import lead_with_refused_op
-from tacopt.planner.marks import Kept, Lowered
+from tacopt.planner.marks import Kept, Lowered, Pin
 from tacopt.planner.pins import is_held_on_cpu, pinned_device
 from tacopt.planner.placement import open_chains, place
 from tacopt.planner.recipes import RecipeSearch
@@ -216,7 +216,11 @@ def _fused(version: _Draft) -> _Draft:
 
 
 def _guard(module: Operation, start: _Draft) -> list[str]:
-    guards = guard_input_sizes(module, start.module, start.goal.accelerators)
+    guards = guard_input_sizes(module, start.module, start.goal.devices)
+    if not any(device.table.cpu_forms for device in start.goal.accelerators):
+        for guard in guards:
+            guard.drop_note(Pin)  # That of its reader, which nothing could hold it to.
+        return [guard_input_sizes.__name__] if guards else []
     kept = _Draft(module, start.goal).prospect.kept if guards else {}
     # On an accelerator, a guard would round the input of an op that is kept off it.
     for guard in reversed(guards):

@@ -10,7 +10,7 @@ from tacopt.analysis.declining import Declined, require
 from tacopt.analysis.operands import shape_of
 from tacopt.analysis.resizing import unchecked_axes, unnoticed_axes
 from tacopt.analysis.tensors import type_name
-from tacopt.dialects import func, is_compute
+from tacopt.dialects import func, integers_of, is_compute
 from tacopt.dialects.shapes.rules import replaced
 from tacopt.errors import TacoptError
 from tacopt.ir import DYNAMIC, Operation, Value
@@ -146,5 +146,13 @@ def _options(
                 yield value, users, build
                 continue
             build.discard()
-    if len(users) == 1 and (users[0].name in _CONVERSIONS or is_index_check(users[0])):
+    if len(users) == 1 and (_converts(users[0]) or is_index_check(users[0])):
         yield from _options(users[0].result, axes, guards)
+
+
+def _converts(op: Operation) -> bool:
+    """A transpose does too, if it only gives integers a scale."""
+    if op.name != "tfl.transpose":
+        return op.name in _CONVERSIONS
+    order = integers_of(op.operands[1]) or []
+    return order == sorted(order) and op.result.type.element is not op.operands[0].type.element

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from tacopt.analysis.naming import first_tensor, op_label
+from tacopt.backends.catalog import only_compiles
 from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.planner.pins import pinned_device
@@ -29,7 +30,10 @@ def _given_quantized_work(version: Version) -> list[str]:
     """The accelerators that get quantized ops, and that have a backend to ask."""
     ops = version.outcome.devices.items()
     given = {device for op, device in ops if tac.inference_type(op) != tac.FLOAT}
-    return [each.name for each in version.goal.accelerators if each.name in given and each.backend]
+    runnable = (
+        each for each in version.goal.accelerators if each.backend and not only_compiles(each)
+    )
+    return [each.name for each in runnable if each.name in given]
 
 
 def _has_stranded_work(version: Version) -> bool:

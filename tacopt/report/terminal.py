@@ -15,6 +15,8 @@ _SEEN = {
     "right_at_float32": ("wrong", "bold red"),
     "wrong": ("wrong", "bold red"),
     "not_run": ("not tried", "bold yellow"),
+    "compiled": ("compiled", "bold green"),
+    "not_compiled": ("unfit", "bold red"),
 }
 _MOST_TENSORS, _MOST_FAULTS, _MOST_LINES = 3, 4, 6
 _GENERAL_ADVICE = "change the op in the model's source, or move that step into the app"
@@ -65,7 +67,7 @@ def describe(forecast: Forecast, plan: Plan) -> str:
 
 def account(seen: OnDevice) -> str:
     """What follows the verdict of a run on an accelerator."""
-    if seen.verdict == "not_run":
+    if not seen.is_run:
         return seen.reason
     remedy = (
         f". It is right at float32: {seen.remedy}" if seen.verdict == "right_at_float32" else ""

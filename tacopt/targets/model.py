@@ -191,11 +191,13 @@ class Device:
         for rule in about.refusals:
             if found := rule.rejection(op):
                 return found
+        if (fault := op.note(tac.Fault)) and fault.is_refusal and fault.device == self.name:
+            return Rejection("observed", fault.reason)
         return None if about.listed else Rejection("ops", f"{self.name} has no such op")
 
     def hazard(self, op: Operation) -> Rejection | None:
         """Why this device would compute `op` wrongly if it took it; None if it is not known to."""
-        if (fault := op.note(tac.Fault)) and fault.device == self.name:
+        if (fault := op.note(tac.Fault)) and fault.device == self.name and not fault.is_refusal:
             return Rejection("observed", fault.reason)
         if not self._about(op.name).hazards:
             return None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tacopt.backends.catalog import backend_of
+from tacopt.backends.catalog import UnavailableError, backend_of, only_compiles
 from tacopt.backends.child import Child
 from tacopt.backends.hosting import Loader, identify, loader
 from tacopt.backends.protocol import Array, Kernels, Settings
@@ -138,6 +138,8 @@ class Examiner:
     """Runs models on one accelerator. Raises `UnavailableError` if this machine has none."""
 
     def __init__(self, child: Child, target: Target, device: Device) -> None:
+        if only_compiles(device):
+            raise UnavailableError(f"the backend of the {device.name} compiles, and cannot run")
         self.child, self.device = child, device
         self._cpu, self._backend = backend_of(target.cpu), backend_of(device)
         self.identity = identify(child, self._backend)

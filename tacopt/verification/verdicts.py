@@ -16,7 +16,8 @@ class LocatedFault(Struct, frozen=True):
 
 
 class OnDevice(Struct, frozen=True, kw_only=True):
-    verdict: Literal["right", "right_at_float32", "wrong", "not_run"]
+    #: The last two come from a backend that compiles, and cannot run.
+    verdict: Literal["right", "right_at_float32", "wrong", "not_run", "compiled", "not_compiled"]
     device: str
     precision: str
     reason: str
@@ -32,8 +33,14 @@ class OnDevice(Struct, frozen=True, kw_only=True):
 
     @property
     def problem(self) -> str:
+        if self.verdict == "not_compiled":
+            return f"does not suit the {self.device}: {self.reason}"
         return f"is wrong on the {self.device} at {self.precision}: {self.reason}"
 
     @property
+    def is_run(self) -> bool:
+        return self.verdict in ("right", "right_at_float32", "wrong")
+
+    @property
     def is_wrong(self) -> bool:
-        return self.verdict in ("wrong", "right_at_float32")
+        return self.verdict in ("wrong", "right_at_float32", "not_compiled")

@@ -12,6 +12,12 @@ needs_corpus = pytest.mark.skipif(CORPUS is None, reason="TACOPT_CORPUS is not s
 needs_oracle = pytest.mark.skipif(
     importlib.util.find_spec("litert_converter") is None, reason="litert-converter is not installed"
 )
+needs_vela = pytest.mark.skipif(
+    importlib.util.find_spec("ethosu") is None, reason="ethos-u-vela is not installed"
+)
+needs_micro = pytest.mark.skipif(
+    importlib.util.find_spec("tflite_micro") is None, reason="tflite-micro is not installed"
+)
 needs_gpu = pytest.mark.skipif(
     not os.environ.get("VK_ICD_FILENAMES"), reason="VK_ICD_FILENAMES names no Vulkan driver"
 )

@@ -1,0 +1,154 @@
+"""Checking a plan with a backend that compiles for a device, and cannot run a model."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tacopt.analysis.naming import op_label
+from tacopt.backends.catalog import UnavailableError, backend_of
+from tacopt.backends.child import Child, ChildError
+from tacopt.backends.hosting import identify
+from tacopt.backends.protocol import Compiled, Identity, Settings
+from tacopt.dialects import tac
+from tacopt.ir import Operation
+from tacopt.models.formats import write_flatbuffer
+from tacopt.pipeline.history import history_of
+from tacopt.planner.blame import Blame
+from tacopt.planner.delegation import simulate
+from tacopt.planner.goal import Goal
+from tacopt.planner.marks import Pin
+from tacopt.progress import show_progress
+from tacopt.targets import Device
+from tacopt.verification.locating import named
+from tacopt.verification.verdicts import LocatedFault
+
+#: Each round blames at least one op.
+_MOST_ROUNDS = 12
+
+
+class _Trial(NamedTuple):
+    """What the compiler made of a module."""
+
+    module: Operation
+    compiled: Compiled
+    #: The reason for each op that it left to the CPU.
+    left: dict[Operation, str]
+    #: Why the target's CPU could not run the module, for each op that it has no kernel for.
+    unrunnable: dict[Operation, str]
+
+    @property
+    def is_refused(self) -> bool:
+        return self.compiled.status == "refused"
+
+
+class CompileCheck:
+    """The compiler has the last word on what its device takes, and the planner is told that."""
+
+    def __init__(
+        self,
+        device: Device,
+        goal: Goal,
+        blame: Blame,
+        child: Child,
+        scratch: Path,
+        faults: list[LocatedFault],
+    ) -> None:
+        """What is found on the way is added to `faults`."""
+        self._device, self._goal, self._blame = device, goal, blame
+        self._child, self._path = child, scratch / "compiled.tflite"
+        self._faults = faults
+
+    def run(self, module: Operation, plan: Callable[[], Operation]) -> dict[str, Any]:
+        """The fields of an `OnDevice` for the last module that `plan`, which plans again, gave."""
+        try:
+            identity = identify(self._child, backend_of(self._device))
+        except UnavailableError as error:
+            reason = f"{error}, so the counts are the target's predictions"
+            return {"verdict": "not_run", "reason": reason}
+        trial, original = self._compile(module), history_of(module).original
+        before = self._compile(original) if original else trial
+        for _ in range(_MOST_ROUNDS):
+            if not self._goal.seconds_left:
+                break
+            if not self._blame_leftovers(trial):
+                if not self._harm(trial, before):
+                    break
+                if not self._undo_one(trial, before, plan):
+                    trial = self._compile(plan())
+                    break
+            trial = self._compile(plan())
+        return self._conclusion(trial, before, identity)
+
+    def _compile(self, module: Operation) -> _Trial:
+        show_progress(f"Compiling for the {self._device.name}")
+        with self._path.open("wb") as stream:
+            graphs = write_flatbuffer(module, stream, lambda _: None)
+        try:
+            settings = Settings(self._goal.precision)
+            compiled = self._child.call(backend_of(self._device).compile, self._path, settings)
+        except ChildError as error:
+            compiled = Compiled("refused", reasons=(str(error),))
+        left = {graphs[graph][at]: why for (graph, at), why in compiled.left.items()}
+        cpu = self._goal.target.cpu
+        unrunnable = {op: why.reason for ops in graphs for op in ops if (why := cpu.rejection(op))}
+        return _Trial(module, compiled, left, unrunnable)
+
+    def _blame_leftovers(self, trial: _Trial) -> bool:
+        """Record the ops that it left against the target's rules. False if there are none."""
+        expected, blamed = simulate(trial.module, [self._device]).offered, False
+        for op in filter(expected.__contains__, trial.left):
+            reason = f"its compiler leaves it: {trial.left[op]}"
+            if self._blame.record([op], tac.Fault(self._device.name, reason, is_refusal=True)):
+                self._faults.append(LocatedFault((named(op),), reason))
+                blamed = True
+        return blamed
+
+    def _harm(self, trial: _Trial, before: _Trial) -> str:
+        """Why a result must not be written, if it must not."""
+        if trial.is_refused:
+            also = ", as it does on the original" * (before.is_refused and trial is not before)
+            return f"fails on it{also}: {'; '.join(trial.compiled.reasons)}"
+        now, then = trial.compiled.cpu_ops, before.compiled.cpu_ops
+        if now > then and not before.is_refused:
+            return f"leaves {now} of its ops on the CPU, and only {then} of the original's"
+        if trial.unrunnable and not before.unrunnable:
+            lack, *_ = _lacks(trial, trial.unrunnable)
+            return f"takes it, but {lack}, and the original needed no such kernel"
+        return ""
+
+    def _undo_one(self, trial: _Trial, before: _Trial, plan: Callable[[], Operation]) -> bool:
+        """Hold the first op whose rewrite does the harm. False if no rewrite does."""
+        pin = Pin("a rewrite that the compiler does worse with", tac.CPU)
+        harm = self._harm(trial, before)
+        op = self._blame.hold_first(
+            trial.module, pin, lambda: bool(self._harm(self._compile(plan()), before))
+        )
+        if op:
+            reason = f"it is left as it is, since after its rewrite the compiler {harm}"
+            self._faults.append(LocatedFault((named(op),), reason))
+        return op is not None
+
+    def _conclusion(self, trial: _Trial, before: _Trial, identity: Identity) -> dict[str, Any]:
+        subject, count = f"{identity.release} for {identity}", trial.compiled.cpu_ops
+        facts = {"adapter": str(identity), "release": identity.release}
+        if harm := self._harm(trial, before):
+            return {"verdict": "not_compiled", "reason": f"{subject} {harm}", **facts}
+        reason = f"{subject} leaves {count or 'none'} of the ops on the CPU"
+        if history_of(trial.module).original:
+            then = f"{before.compiled.cpu_ops} of the original's"
+            reason += f", and {'fails on the original' if before.is_refused else then}"
+            reason += f". Outputs were compared on the CPU, not on the {self._device.name}"
+        notes = [f"{identity.release} leaves {each}" for each in trial.compiled.reasons]
+        notes += _lacks(trial, trial.left)
+        return {
+            "verdict": "compiled",
+            "reason": reason,
+            "cpu_ops": count,
+            "notes": tuple(notes),
+            **facts,
+        }
+
+
+def _lacks(trial: _Trial, among: Collection[Operation]) -> list[str]:
+    ops = ((op_label(op), why) for op, why in trial.unrunnable.items() if op in among)
+    return [f"the target's CPU has no kernel for {op} ({why})" for op, why in dict.fromkeys(ops)]
