@@ -111,6 +111,11 @@ def quantized_type(bits: int, scale: float, zero: int = 0, *, signed: bool = Tru
     return QuantizedType(Storage.of(bits, signed=signed), F32, (rounded,), (zero,))
 
 
+def finer(element: QuantizedType) -> QuantizedType:
+    """The int16 with the finest steps that holds every value of an 8-bit type."""
+    return quantized_type(16, element.scales[0] / 128)
+
+
 def mixed(
     image: Value,
     weights: ArrayLike,

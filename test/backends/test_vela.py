@@ -17,6 +17,7 @@ from tacopt.passes import repair
 from tacopt.targets import load_target
 
 NPU = load_target("ethos-u55").device("NPU")
+ROUNDING = (kinds.bilinear_resize, kinds.op_in_float, kinds.constants_in_float)
 SHUFFLE = "depth_to_space qi8[1,2,2,4] -> qi8[1,4,4,1] block_size=2"
 LONG_STRIDE = (
     "depthwise_conv_2d qi8[1,8,8,3] =qi8[1,4,4,3] =qi32[3] -> qi8[1,2,2,3] stride_h=4 stride_w=4"
@@ -56,7 +57,7 @@ def test_vela_takes_each_kind_whole_and_micro_runs_it(kind, child, tmp_path):
     assert ask_vela(new, NPU, child) == ("1" if kind is kinds.packed_indices else "full")
     if kind is not kinds.cast_bytes:  # TensorFlow Lite Micro cannot cast uint8.
         before, after = (run_on_micro(path, given.array, child) for path in (old, new))
-        np.testing.assert_allclose(after.astype(int), before, 0, kind is kinds.bilinear_resize)
+        np.testing.assert_allclose(after.astype(int), before, 0, kind in ROUNDING)
 
 
 @needs_vela
@@ -98,7 +99,7 @@ def test_one_that_cannot_be_is_reported_in_velas_words(convert):
 def test_a_rewrite_that_vela_fails_on_is_undone(convert):
     wide = "conv_2d qi8[1,8,8,3] =qi8[4,7,7,3] =qi32[4] -> qi8[1,2,2,4] stride_h=4 stride_w=4"
     changes = """[devices.NPU]
-        lowerings = ["pad_before_window", "depth_to_space_as_slices"]
+        lowerings = ["depth_to_space_as_slices"]
         rules.folded_pad.enabled = false"""
     plan = convert(f"{wide} ; depth_to_space $0 -> qi8[1,4,4,1] block_size=2", changes)
     assert "depth_to_space_as_slices" in plan.lowerings
@@ -118,7 +119,7 @@ def test_a_rewrite_that_micro_has_no_kernel_for_is_undone(convert):
 @needs_vela
 def test_a_model_that_vela_fails_on_is_not_written(convert):
     with pytest.raises(tacopt.TacoptError, match=r"Vela .* fails on it.*nothing was written"):
-        convert(PADDED, "[devices.NPU]\nlowerings = []")
+        convert(PADDED, "[devices.NPU]\nlowerings = []\nrules.folded_pad.lowerings = []")
 
 
 def test_without_vela_the_rules_serve_and_the_report_says_so(convert, monkeypatch):

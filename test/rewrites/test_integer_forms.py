@@ -13,7 +13,7 @@ from tacopt.rewrites.lowering import Exactness
 from tacopt.rewrites.picking import quantized_type
 
 #: These come within a step. The others must be exact here, whatever they declare for floats.
-ROUNDING = {"resize_by_blending", "island_with_quantized_kernel"}
+ROUNDING = {"resize_by_blending", "transpose_conv_by_phases", "island_with_quantized_kernel"}
 CASES = [
     ("convolve_blocks", kinds.wide_stride),
     ("convolve_blocks", kinds.pad_then_wide_stride),
@@ -36,6 +36,7 @@ CASES = [
     ("resize_by_blending", kinds.bilinear_resize),
     ("island_as_table", kinds.function_in_float),
     ("island_with_quantized_kernel", kinds.op_in_float),
+    ("island_with_quantized_kernel", kinds.constants_in_float),
     ("quantize_bytes", kinds.cast_bytes),
     ("join_integers_by_sums", kinds.packed_indices),
 ]

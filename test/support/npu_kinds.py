@@ -219,8 +219,21 @@ def op_in_float(rng, element):
         lambda tfl, x: tfl.square(x),
         lambda tfl, x: tfl.leaky_relu(x, alpha=0.2),
         lambda tfl, x: tfl.mean(x, [1], keep_dims=True),
+        lambda tfl, x: tfl.sum(x, [3], keep_dims=False),
         lambda tfl, x: tfl.add(x, tfl.transpose(x, [0, 1, 3, 2])),
         lambda tfl, x: tfl.concatenation(x, x, axis=1),
+    )
+    return _island(rng, element, formula, draw(rng, element, (1, 4, 8, 8)).array)
+
+
+def constants_in_float(rng, element):
+    numbers = rng.uniform(0.3, 2, 8) * rng.choice([-1, 1], 8)
+    formula = choose(
+        rng,
+        lambda tfl, x: tfl.mul(numbers, x, fused_activation_function="RELU"),
+        lambda tfl, x: tfl.div(x, numbers),
+        lambda tfl, x: tfl.sub(numbers, x),
+        lambda tfl, x: tfl.maximum(x, numbers),
     )
     return _island(rng, element, formula, draw(rng, element, (1, 4, 8, 8)).array)
 
@@ -263,6 +276,7 @@ KINDS = {
     reversal: _ALL,
     function_in_float: _BYTES,
     op_in_float: _ALL,
+    constants_in_float: _BYTES,
     cast_bytes: ("int8",),
     packed_indices: ("int8",),
 }

@@ -14,7 +14,14 @@ from tacopt.ir import F32, Operation, QuantizedType, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering
 from tacopt.rewrites.movements import sliced
-from tacopt.rewrites.picking import concatenated, divisors, mixed, quantization_of, quantized_type
+from tacopt.rewrites.picking import (
+    concatenated,
+    divisors,
+    finer,
+    mixed,
+    quantization_of,
+    quantized_type,
+)
 
 
 def _ops(names: str) -> list[str]:
@@ -47,7 +54,7 @@ _FUNCTIONS: dict[str, Kernel] = {
     "tfl.relu_n1_to_1": lambda op, x: np.clip(x, -1, 1),
 }  # fmt: skip
 #: The ops whose quantized kernels take any scales, in LiteRT and in TensorFlow Lite Micro.
-_COMMON = _ops("add sub mul square mean relu relu6 leaky_relu")
+_COMMON = _ops("add sub mul square mean sum relu relu6 leaky_relu")
 _KERNELS = {
     "qi16": [*_COMMON, "tfl.abs"],
     "qi8": [*_COMMON, *_ops("abs elu hard_swish squared_difference tanh logistic softmax")],
@@ -56,6 +63,7 @@ _PROBABILITIES = quantized_type(8, 1 / 256, -128)
 _MEMBERS = (
     "tfl.dequantize",
     "tfl.mean",
+    "tfl.sum",
     "tfl.softmax",
     *_CHOOSING,
     *_CHOOSING_AMONG_ALL,
@@ -116,7 +124,42 @@ def _island(op: Operation, core: _Core, build: Builder) -> Value:
     return _converted(_quantized(op.operands[0], _signed(element), core, build), element, build)
 
 
+@np.errstate(all="ignore")
+def _rounded(values: Array, element: QuantizedType) -> Array:
+    """As QUANTIZE, which leaves a NaN or an infinity undefined. They become zero and an end."""
+    scaled = np.clip(np.nan_to_num(values / np.float32(element.scales[0])), -(2**17), 2**17)
+    steps = np.trunc(scaled + np.copysign(0.5, scaled).astype(float)) + element.zero_points[0]
+    return np.asarray(np.clip(steps, *element.storage.limited_to(None).range), int)
+
+
+def _with_constant(op: Operation, element: QuantizedType, build: Builder) -> Value:
+    """Eight bits would not hold the constant well enough, so the op works with 16."""
+    require(element.bits == 8, "a constant would lose too much")
+    require(op.name != "tfl.div" or dense_of(op.operands[1]), "it divides by a tensor")
+    operands = []
+    for each in op.operands:
+        if dense_of(each):
+            with np.errstate(all="ignore"):
+                numbers = constant_array(each, "operand") ** (-1 if op.name == "tfl.div" else 1)
+            fine = quantized_type(16, float(np.abs(numbers).max(initial=0)) / 32767)
+            operands.append(build.constant(_rounded(numbers, fine), fine))
+        else:
+            coarse = quantization_of(stored := _stored(each, build))
+            require(coarse.bits == 8, "its operand and its result differ in type")
+            operands.append(_converted(stored, finer(coarse), build))
+    name, attributes = op.name.replace("div", "mul"), inherent_attributes(op)
+    result = build.ops(name, operands, [None], finer(element), **attributes)[0]
+    return _converted(result, element, build)
+
+
 def _with_kernel(value: Value, element: QuantizedType, build: Builder) -> Value:
+    if dense_of(value):
+        return build.constant(_rounded(constant_array(value, "operand"), element), element)
+    if op := value.defined_by("tfl.maximum", "tfl.minimum"):
+        parts = [_quantized(each, element, _with_kernel, build) for each in op.operands]
+        return _anew(op, parts, element, build)
+    if (op := value.defined_by(*_ops("add sub mul div"))) and any(map(dense_of, op.operands)):
+        return _with_constant(op, element, build)
     op = producer(value, "tfl.dequantize", *_KERNELS[type_name(element)])
     if op.name == "tfl.dequantize":
         return _converted(_stored(value, build), element, build)
@@ -166,10 +209,7 @@ def _table(source: Value, ops: list[Operation], old: QuantizedType, new: Quantiz
             values[each] = numbers
         result = _FUNCTIONS[op.name](op, *(values[each] for each in op.operands))
         values[op.result] = result = activated(op, result.astype(np.float32))
-    # The kernel leaves a NaN or an infinity undefined. They become zero and the nearest end.
-    scaled = np.clip(np.nan_to_num(result / np.float32(new.scales[0])), -512, 512)
-    rounded = np.trunc(scaled + np.copysign(0.5, scaled).astype(float)) + new.zero_points[0]
-    return np.asarray(np.clip(rounded, -128, 127), int)
+    return _rounded(result, new)
 
 
 def _rescales_exactly(old: QuantizedType, new: QuantizedType) -> bool:

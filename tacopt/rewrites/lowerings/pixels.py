@@ -14,12 +14,10 @@ from tacopt.ir import Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering
 from tacopt.rewrites.movements import require_listable, sliced
-from tacopt.rewrites.picking import concatenated, quantization_of, quantized_type, taken
+from tacopt.rewrites.picking import concatenated, finer, quantization_of, quantized_type, taken
 
 #: The kernel for int8 counts a pixel's place in these parts.
 _PARTS = 1024
-#: How much finer the steps of int16 are, which then hold any difference of two int8.
-_FINER = 128
 
 
 def _moved(value: Value, count: int, source: int, to: int, build: Builder) -> Value:
@@ -153,7 +151,7 @@ def resize_by_blending(op: Operation, build: Builder) -> Value:
     is_int8 = element.bits == 8 and element.storage.signed
     require(is_int8 and image.type.element is element, "it is not int8 with one scale")
     shape, wanted = static_shape(image), static_shape(op.result)
-    image = build.op("tfl.quantize", image, element=quantized_type(16, element.scales[0] / _FINER))
+    image = build.op("tfl.quantize", image, element=finer(element))
     for axis in (axis for axis in (2, 1) if shape[axis] != wanted[axis]):
         require_listable(wanted[axis])
         first, second, share = _neighbours(op, shape[axis], wanted[axis])
