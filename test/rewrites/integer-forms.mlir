@@ -109,6 +109,16 @@ func.func @mean_of_channels(%a0: tensor<1x2x3x4x!q>) -> (tensor<1x2x3x!q>) {
   return %1 : tensor<1x2x3x!q>
 }
 
+// CHECK-LABEL: @long_transpose(
+// CHECK: tfl.slice{{.*}}tensor<1x1x35000x2x
+// CHECK: tfl.transpose{{.*}}tensor<1x2x35000x
+// CHECK: tfl.concatenation{{.*}}"transpose_in_halves{{.*}}tensor<1x2x70000x
+func.func @long_transpose(%a0: tensor<1x70000x2x!q>) -> (tensor<1x2x70000x!q>) {
+  %0 = "tfl.pseudo_const"() {value = dense<[0, 2, 1]> : tensor<3xi32>} : () -> (tensor<3xi32>)
+  %1 = "tfl.transpose"(%a0, %0) : (tensor<1x70000x2x!q>, tensor<3xi32>) -> (tensor<1x2x70000x!q>)
+  return %1 : tensor<1x2x70000x!q>
+}
+
 // CHECK-LABEL: @inner_arg_max(
 // CHECK: tfl.transpose{{.*}}tensor<1x1x3x5x
 // CHECK: tfl.arg_max{{.*}}"arg_max_along_channels{{.*}}tensor<1x1x3x

@@ -24,6 +24,7 @@ CASES = [
     ("arg_max_along_channels", kinds.arg_max_axis),
     ("arg_max_in_two_steps", kinds.long_arg_max),
     ("arg_max_before_dequantize", kinds.arg_max_of_floats),
+    ("transpose_in_halves", kinds.large_transpose),
     ("mean_within_one_image", kinds.mean_axes),
     ("depth_to_space_as_slices", kinds.depth_to_space),
     ("space_to_depth_as_slices", kinds.space_to_depth),
@@ -90,3 +91,14 @@ def test_a_mean_over_a_long_axis():
         lambda tfl, x: tfl.mean(x, [1], keep_dims=False, element=result),
         image,
     )
+
+
+def test_an_average_between_conversions_of_one_scale():
+    image = draw(np.random.default_rng(0), quantized_type(8, 0.05, 3), (1, 4, 4, 2))
+
+    def body(tfl, x):
+        floats = tfl.dequantize(x, element=F32)
+        average = tfl.average_pool_2d(floats, filter_height=3, filter_width=2, padding="SAME")
+        return tfl.quantize(average, element=image.element)
+
+    check(once("island_with_quantized_kernel"), body, image)

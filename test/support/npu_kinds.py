@@ -116,6 +116,11 @@ def arg_max_of_floats(rng, element):
     return lambda tfl, x: tfl.arg_max(tfl.dequantize(x, element=F32), 1, element=I32), image
 
 
+def large_transpose(rng, element):
+    shape = choose(rng, (2, 257, 257, 2), (1, 2, 65537, 2))
+    return lambda tfl, x: tfl.transpose(x, [0, 3, 1, 2]), draw(rng, element, shape)
+
+
 def mean_axes(rng, element):
     shape = [choose(rng, 1, 3), *_sizes(rng, 3)]
     axes = choose(
@@ -217,6 +222,7 @@ def op_in_float(rng, element):
         rng,
         lambda tfl, x: tfl.relu(x),
         lambda tfl, x: tfl.square(x),
+        lambda tfl, x: tfl.neg(x),
         lambda tfl, x: tfl.leaky_relu(x, alpha=0.2),
         lambda tfl, x: tfl.mean(x, [1], keep_dims=True),
         lambda tfl, x: tfl.sum(x, [3], keep_dims=False),
@@ -264,6 +270,7 @@ KINDS = {
     arg_max_axis: _BYTES,
     long_arg_max: _BYTES,
     arg_max_of_floats: _BYTES,
+    large_transpose: _ALL,
     mean_axes: _ALL,
     depth_to_space: _BYTES,
     space_to_depth: _BYTES,

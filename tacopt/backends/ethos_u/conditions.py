@@ -13,7 +13,7 @@ from tacopt.ir import DYNAMIC, Operation, Shape, Value
 
 #: The longest stride that a window moves by in hardware, and the longest axes that Vela reduces.
 WIDEST_STRIDE, LONGEST_MEAN, LONGEST_SEARCH = 3, 4096, 127
-_LONGEST_AXIS = 2**16
+LONGEST_AXIS = 2**16
 
 
 def _image(value: Value) -> Shape:
@@ -94,7 +94,7 @@ def small_window(op: Operation, padded: int) -> str | None:
     rows, columns = (axis.taps for axis in axes)
     if max(rows, columns) > padded and any(any(axis.margins) for axis in axes):
         return f"its window of {rows}x{columns} is padded, and has a side above {padded}"
-    is_large = rows > 256 or rows * columns > _LONGEST_AXIS
+    is_large = rows > 256 or rows * columns > LONGEST_AXIS
     return f"its window of {rows}x{columns} is too large" if is_large else None
 
 
@@ -213,7 +213,7 @@ def small_transpose(op: Operation, applies: bool) -> str | None:
         if not (is_kept and (swap == [-3, -1, -2] or (is_image and swap == [-2, -3, -1]))):
             return "it moves 32-bit values by more than a swap of neighbouring axes"
     groups = combinations(shape, 1 if is_image else max(len(shape) - 2, 1))
-    return "its axes are too long" if max(map(math.prod, groups)) > _LONGEST_AXIS else None
+    return "its axes are too long" if max(map(math.prod, groups)) > LONGEST_AXIS else None
 
 
 def gathers_rows(op: Operation, applies: bool) -> str | None:

@@ -7,7 +7,12 @@ import numpy as np
 from tacopt.analysis.declining import Declined, require
 from tacopt.analysis.operands import constant_array, constant_axis, constant_integers, static_shape
 from tacopt.analysis.windows import WindowAxis, window_axes
-from tacopt.backends.ethos_u.conditions import LONGEST_MEAN, LONGEST_SEARCH, WIDEST_STRIDE
+from tacopt.backends.ethos_u.conditions import (
+    LONGEST_AXIS,
+    LONGEST_MEAN,
+    LONGEST_SEARCH,
+    WIDEST_STRIDE,
+)
 from tacopt.dialects import dense_of, setting
 from tacopt.ir import I32, Operation, Value
 from tacopt.rewrites.builder import Builder
@@ -75,6 +80,20 @@ def subsample_after_window(op: Operation, build: Builder) -> Value:
     return sliced(
         build.again(op, *op.operands, stride_h=strides[0], stride_w=strides[1]), kept, build
     )
+
+
+@lowering("tfl.transpose", Exactness.BITWISE)
+def transpose_in_halves(op: Operation, build: Builder) -> Value:
+    """transpose(x) = concatenation(transpose(each half of x along its longest axis))"""
+    value, order = op.operands
+    shape = static_shape(value)
+    quantization_of(value)
+    require(math.prod(shape) > LONGEST_AXIS, "the tensor is small")
+    axis, size = shape.index(max(shape)), max(shape)
+    halves = (sliced(value, {axis: it}, build) for it in (range(size // 2), range(size // 2, size)))
+    place = [each % len(shape) for each in constant_integers(order, "order")].index(axis)
+    parts = [build.op("tfl.transpose", half, order) for half in halves]
+    return build.op("tfl.concatenation", *parts, axis=place)
 
 
 @lowering("tfl.mean", Exactness.BITWISE)

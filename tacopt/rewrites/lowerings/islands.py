@@ -54,7 +54,7 @@ _FUNCTIONS: dict[str, Kernel] = {
     "tfl.relu_n1_to_1": lambda op, x: np.clip(x, -1, 1),
 }  # fmt: skip
 #: The ops whose quantized kernels take any scales, in LiteRT and in TensorFlow Lite Micro.
-_COMMON = _ops("add sub mul square mean sum relu relu6 leaky_relu")
+_COMMON = _ops("add sub mul square neg mean sum average_pool_2d relu relu6 leaky_relu")
 _KERNELS = {
     "qi16": [*_COMMON, "tfl.abs"],
     "qi8": [*_COMMON, *_ops("abs elu hard_swish squared_difference tanh logistic softmax")],
@@ -64,6 +64,7 @@ _MEMBERS = (
     "tfl.dequantize",
     "tfl.mean",
     "tfl.sum",
+    "tfl.average_pool_2d",
     "tfl.softmax",
     *_CHOOSING,
     *_CHOOSING_AMONG_ALL,
@@ -169,6 +170,11 @@ def _with_kernel(value: Value, element: QuantizedType, build: Builder) -> Value:
     types = {type_name(each.type) for each in stored.values()}
     require(types == {type_name(element)}, "its operands and its result differ in type")
     operands = [stored.get(each, each) for each in op.operands]
+    keeps_scale = op.name != "tfl.average_pool_2d" or operands[0].type.element is element
+    require(keeps_scale, "its kernel cannot change the scale")
+    if op.name == "tfl.neg":  # TensorFlow Lite Micro negates only floats.
+        minus_one = build.constant(-1, quantized_type(element.bits, 1))
+        return build.op("tfl.mul", *operands, minus_one, element=element)
     if op.name == "tfl.square":
         return build.op("tfl.mul", *operands, *operands, element=element)
     return _anew(op, operands, element, build)
