@@ -8,7 +8,7 @@ from tacopt.analysis.naming import op_label
 from tacopt.backends.catalog import UnavailableError, backend_of
 from tacopt.backends.child import Child, ChildError
 from tacopt.backends.hosting import identify
-from tacopt.backends.protocol import Compiled, Identity, Settings
+from tacopt.backends.protocol import Compiled, Identity, Settings, Unavailable
 from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.models.formats import write_flatbuffer
@@ -57,14 +57,14 @@ class CompileCheck:
         self._device, self._goal, self._blame = device, goal, blame
         self._child, self._path = child, scratch / "compiled.tflite"
         self._faults = faults
+        self._identity: Identity | Unavailable = Unavailable("it has not been asked")
 
     def run(self, module: Operation, plan: Callable[[], Operation]) -> dict[str, Any]:
         """The fields of an `OnDevice` for the last module that `plan`, which plans again, gave."""
         try:
-            identity = identify(self._child, backend_of(self._device))
+            self._identity = identify(self._child, backend_of(self._device))
         except UnavailableError as error:
-            reason = f"{error}, so the counts are the target's predictions"
-            return {"verdict": "not_run", "reason": reason}
+            self._identity = Unavailable(str(error))  # The CPU's kernels can still be checked.
         trial, original = self._compile(module), history_of(module).original
         before = self._compile(original) if original else trial
         for _ in range(_MOST_ROUNDS):
@@ -77,15 +77,17 @@ class CompileCheck:
                     trial = self._compile(plan())
                     break
             trial = self._compile(plan())
-        return self._conclusion(trial, before, identity)
+        return self._conclusion(trial, before)
 
     def _compile(self, module: Operation) -> _Trial:
         show_progress(f"Compiling for the {self._device.name}")
         with self._path.open("wb") as stream:
             graphs = write_flatbuffer(module, stream, lambda _: None)
+        compiled, backend = Compiled("full"), backend_of(self._device)
         try:
-            settings = Settings(self._goal.precision)
-            compiled = self._child.call(backend_of(self._device).compile, self._path, settings)
+            if isinstance(self._identity, Identity):
+                settings = Settings(self._goal.precision)
+                compiled = self._child.call(backend.compile, self._path, settings)
         except ChildError as error:
             compiled = Compiled("refused", reasons=(str(error),))
         left = {graphs[graph][at]: why for (graph, at), why in compiled.left.items()}
@@ -107,14 +109,23 @@ class CompileCheck:
         """Why a result must not be written, if it must not."""
         if trial.is_refused:
             also = ", as it does on the original" * (before.is_refused and trial is not before)
-            return f"fails on it{also}: {'; '.join(trial.compiled.reasons)}"
+            return f"{self._compiler} fails on it{also}: {'; '.join(trial.compiled.reasons)}"
         now, then = trial.compiled.cpu_ops, before.compiled.cpu_ops
         if now > then and not before.is_refused:
-            return f"leaves {now} of its ops on the CPU, and only {then} of the original's"
-        if trial.unrunnable and not before.unrunnable:
-            lack, *_ = _lacks(trial, trial.unrunnable)
-            return f"takes it, but {lack}, and the original needed no such kernel"
+            return (
+                f"{self._compiler} leaves {now} of its ops on the CPU, and {then} of the original's"
+            )
+        was_left = before.unrunnable if before.is_refused else before.left
+        # It must run without the device if the original did, and likewise with it.
+        for ops, old in ((trial.unrunnable, before.unrunnable), (trial.left, was_left)):
+            if (lacking := _lacks(trial, ops)) and not _lacks(before, old):
+                return f"{lacking[0]}, and the original needed no such kernel"
         return ""
+
+    @property
+    def _compiler(self) -> str:
+        found = self._identity
+        return f"{found.release} for {found}" if isinstance(found, Identity) else "its compiler"
 
     def _undo_one(self, trial: _Trial, before: _Trial, plan: Callable[[], Operation]) -> bool:
         """Hold the first op whose rewrite does the harm. False if no rewrite does."""
@@ -124,16 +135,19 @@ class CompileCheck:
             trial.module, pin, lambda: bool(self._harm(self._compile(plan()), before))
         )
         if op:
-            reason = f"it is left as it is, since after its rewrite the compiler {harm}"
+            reason = f"it is left as it is, since after its rewrite {harm}"
             self._faults.append(LocatedFault((named(op),), reason))
         return op is not None
 
-    def _conclusion(self, trial: _Trial, before: _Trial, identity: Identity) -> dict[str, Any]:
-        subject, count = f"{identity.release} for {identity}", trial.compiled.cpu_ops
-        facts = {"adapter": str(identity), "release": identity.release}
+    def _conclusion(self, trial: _Trial, before: _Trial) -> dict[str, Any]:
+        identity, count = self._identity, trial.compiled.cpu_ops
         if harm := self._harm(trial, before):
-            return {"verdict": "not_compiled", "reason": f"{subject} {harm}", **facts}
-        reason = f"{subject} leaves {count or 'none'} of the ops on the CPU"
+            return {"verdict": "not_compiled", "reason": harm}
+        if isinstance(identity, Unavailable):
+            reason = f"{identity.reason}, so the counts are the target's predictions"
+            return {"verdict": "not_run", "reason": reason}
+        facts = {"adapter": str(identity), "release": identity.release}
+        reason = f"{self._compiler} leaves {count or 'none'} of the ops on the CPU"
         if history_of(trial.module).original:
             then = f"{before.compiled.cpu_ops} of the original's"
             reason += f", and {'fails on the original' if before.is_refused else then}"

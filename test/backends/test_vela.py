@@ -19,6 +19,8 @@ from tacopt.targets import load_target
 NPU = load_target("ethos-u55").device("NPU")
 ROUNDING = (kinds.bilinear_resize, kinds.op_in_float, kinds.constants_in_float)
 SHUFFLE = "depth_to_space qi8[1,2,2,4] -> qi8[1,4,4,1] block_size=2"
+SPREAD = "broadcast_to qi8[1,1,3] {[1,4,3]} -> qi8[1,4,3]"
+AS_TILE = '[devices.NPU]\nlowerings = ["broadcast_to_as_tile"]'
 LONG_STRIDE = (
     "depthwise_conv_2d qi8[1,8,8,3] =qi8[1,4,4,3] =qi32[3] -> qi8[1,2,2,3] stride_h=4 stride_w=4"
 )
@@ -110,8 +112,7 @@ def test_a_rewrite_that_vela_fails_on_is_undone(convert):
 
 @needs_vela
 def test_a_rewrite_that_micro_has_no_kernel_for_is_undone(convert):
-    changes = '[devices.NPU]\nlowerings = ["broadcast_to_as_tile"]'
-    plan = convert("broadcast_to qi8[1,1,3] {[1,4,3]} -> qi8[1,4,3]", changes)
+    plan = convert(SPREAD, AS_TILE)
     assert not plan.changed
     assert "no kernel for TILE" in plan.on_device.faults[0].reason
 
@@ -132,6 +133,7 @@ def test_without_vela_the_rules_serve_and_the_report_says_so(convert, monkeypatc
     plan = convert(SHUFFLE)
     assert (plan.after.status, plan.on_device.verdict) == ("full", "not_run")
     assert plan.on_device.reason.endswith("installed, so the counts are the target's predictions")
+    assert not convert(SPREAD, AS_TILE).changed
 
 
 def test_nothing_is_verified_on_the_npu(tmp_path):
