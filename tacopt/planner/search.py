@@ -15,6 +15,7 @@ from typing import Self, TypeVar
 from tacopt.backends.catalog import safeguard
 from tacopt.dialects import dense_of, tac
 from tacopt.ir import Operation
+from tacopt.planner.borders import copy_exits, fence_fallback, lost_exits
 from tacopt.planner.delegation import Delegation, simulate
 from tacopt.planner.estimate import Estimate, estimate
 from tacopt.planner.goal import Goal
@@ -30,6 +31,8 @@ from tacopt.targets import Rejection
 
 #: One round can open the way for another. Real models settle in two.
 _MOST_ROUNDS = 8
+#: A second back end leaves fences to the CPU, where they may add this share of the whole estimate.
+_FENCE_ALLOWANCE = 0.01
 
 _Version = TypeVar("_Version", bound="Version")
 
@@ -58,7 +61,23 @@ class Version:
     @cached_property
     def hazards(self) -> dict[Operation, Rejection]:
         """The delegated ops that their device is known to compute wrongly."""
-        return hazards_of(self.outcome.offered, self.goal.accelerators)
+        placed, devices = self.outcome.offered, self.goal.accelerators
+        exits = {value.op: why for value, why in lost_exits(placed, devices) if value.op}
+        elsewhere = self.fallen_back.hazards if self.fallen_back else {}
+        return elsewhere | exits | hazards_of(placed, devices)
+
+    @cached_property
+    def fallen_back(self) -> "Version | None":
+        """The same model where the devices use their second back ends, if they have any."""
+        devices = [each.fallback for each in self.goal.accelerators]
+        if devices == list(self.goal.accelerators):
+            return None
+        goal = replace(self.goal, accelerators=devices)
+        return Version(self.module, goal, self.lowerings, self.gap, self.obstacle)
+
+    @property
+    def runs_everywhere(self) -> bool:
+        return (self.fallen_back or self).outcome.status != "refused"
 
     @cached_property
     def misplaced(self) -> set[Operation]:
@@ -89,8 +108,12 @@ class Version:
             return (math.inf,)
         if self.goal.objective == "latency":
             return (self.estimate.total,)
+        return self.cpu_cost, self.outcome.cpu_ops
+
+    @property
+    def cpu_cost(self) -> float:
         on_cpu = (op for op, device in self.outcome.devices.items() if device == tac.CPU)
-        return math.fsum(self.estimate.ops[op] for op in on_cpu), self.outcome.cpu_ops
+        return math.fsum(self.estimate.ops[op] for op in on_cpu)
 
     def improves_on(self, other: "Version") -> bool:
         """Being right comes first. A refused model computes nothing, so it repairs nothing."""
@@ -167,13 +190,62 @@ def _rewrite_hazards(module: Operation, goal: Goal) -> list[str]:
 
 def improve(start: Version) -> Version:
     """The best version found, which is `start` if none is better. It cannot be improved again."""
-    draft = _best_draft(_Draft(start.module, start.goal, start.lowerings, start.gap))
-    best = _with_forms(draft)
+    best = (
+        _portable(start, start.fallen_back) if start.fallen_back else _finished(_draft_from(start))
+    )
     if best.module is not start.module:
         name_held_ops(best.module)
         return best
     is_same = (best.gap, best.obstacle) == (start.gap, start.obstacle)
     return start if is_same else best
+
+
+def _draft_from(start: Version) -> _Draft:
+    return _best_draft(_Draft(start.module, start.goal, start.lowerings, start.gap))
+
+
+def _finished(draft: _Draft) -> Version:
+    return _with_exits(_with_forms(draft))
+
+
+def _with_exits(version: Version) -> Version:
+    devices = version.goal.accelerators
+    may_lose = any(each.exit_rules for each in devices) and version.hazards
+    return (
+        version.rewritten(partial(copy_exits, accelerators=devices)) if may_lose else None
+    ) or version
+
+
+def _portable(start: Version, fallen_back: Version) -> Version:
+    """What runs on the second back ends goes on doing so. The rest does if that costs nothing."""
+    best = _with_exits(start) if start.runs_everywhere else _finished(_draft_from(start))
+    if not start.runs_everywhere and best.runs_everywhere and not best.misplaced:
+        return best
+    draft = _draft_from(fallen_back)
+    careful = replace(_finished(draft), goal=start.goal)
+    is_tied = careful.outcome.cpu_ops == best.outcome.cpu_ops and not best.improves_on(careful)
+    if careful.runs_everywhere and (
+        careful.improves_on(best) or (is_tied and not best.runs_everywhere)
+    ):
+        best = careful
+    if best.is_done or not start.runs_everywhere:
+        return best
+    fenced = _fenced(Version(draft.module, start.goal, draft.lowerings, draft.gap))
+    return fenced if fenced.improves_on(best) and _falls_back_as_well(fenced, start) else best
+
+
+def _fenced(start: Version) -> Version:
+    """As much as the first back ends take, with what the second ones refuse cut off for them."""
+    free = _with_forms(_draft_from(start))
+    fence = partial(fence_fallback, accelerators=start.goal.accelerators)
+    return _with_exits(free if free.runs_everywhere else free.rewritten(fence) or free)
+
+
+def _falls_back_as_well(version: Version, start: Version) -> bool:
+    """Whether the second back ends leave the CPU no more work than before, but for the fences."""
+    after, before = (each.fallen_back or each for each in (version, start))
+    allowance = _FENCE_ALLOWANCE * before.estimate.total
+    return version.runs_everywhere and after.cpu_cost <= before.cpu_cost + allowance
 
 
 def _with_forms(draft: _Draft) -> Version:

@@ -38,7 +38,7 @@ def _split_whole(value: Value, axes: Sequence[int], build: Builder) -> Value:
 
 
 def _joined(
-    value: Value, axes: Sequence[int], build: Builder, *, is_first: bool
+    value: Value, axes: Sequence[int], build: Builder, *, is_first: bool, filler: int = 1
 ) -> tuple[Value, int]:
     """Joining a constant checks every axis but the one that it is joined along."""
     require(type_name(value.type).removeprefix("q") in {*_CARRIED, "bool"}, "no kernel joins it")
@@ -47,15 +47,16 @@ def _joined(
     edge = replaced(shape, along, 1)
     require(DYNAMIC not in edge, "more than one dimension is dynamic")
     require_listable(int(np.prod(edge, dtype=float)))
-    # Ones, because accelerators take a border of zeros for padding, and merge it away.
-    border = build.constant(np.ones(edge), value.type.element)
+    # Ones by default, because accelerators take a border of zeros for padding.
+    border = build.constant(np.full(edge, filler), value.type.element)
     parts = (value, border) if is_first else (border, value)
     joined = build.op("tfl.concatenation", *parts, axis=along)
     return _count_elements(joined, axes, build) if along in axes else joined, along
 
 
-def _join_and_cut(value: Value, axes: Sequence[int], build: Builder) -> Value:
-    (joined, along), shape = _joined(value, axes, build, is_first=True), shape_of(value)
+def _join_and_cut(value: Value, axes: Sequence[int], build: Builder, filler: int = 1) -> Value:
+    joined, along = _joined(value, axes, build, is_first=True, filler=filler)
+    shape = shape_of(value)
     bounds = [0] * len(shape), replaced((0,) * len(shape), along, -1), [1] * len(shape)
     others = (1 << len(shape)) - 1 - (1 << along)
     operands = map(build.integers, bounds)
@@ -67,6 +68,17 @@ def _join_and_slice(value: Value, axes: Sequence[int], build: Builder) -> Value:
     (joined, along), rank = _joined(value, axes, build, is_first=False), len(shape_of(value))
     bounds = replaced((0,) * rank, along, 1), [-1] * rank
     return build.op("tfl.slice", joined, *map(build.integers, bounds), like=value)
+
+
+def _join_zeros_at_rank_4(value: Value, axes: Sequence[int], build: Builder) -> Value:
+    """For a device that joins no other constant. A pack of one adds an axis, and knows no size."""
+    image, quantization = value, value.type.quantization
+    require(value.type.is_static and value.type.rank, "it has no static image")
+    while len(shape_of(image)) < 4:
+        image = build.op("tfl.pack", image, values_count=1, axis=1)
+    zero = quantization.zero_points[0] if quantization else 0
+    image = _join_and_cut(image, range(len(shape_of(image))), build, zero)
+    return build.reshape(image, shape_of(value))
 
 
 def _count_elements(value: Value, axes: Sequence[int], build: Builder) -> Value:
@@ -111,11 +123,13 @@ def guard_function(
 
 
 def _guard(argument: Value, axes: Sequence[int], devices: Sequence[Device]) -> list[Operation]:
-    def objections(option: tuple[Value, list[Operation], Builder]) -> int:
-        ops = filter(is_compute, option[2].built)
-        return sum(not suits(device, op) for op in ops for device in devices)
+    def objections(option: tuple[Value, list[Operation], Builder]) -> tuple[bool, int]:
+        pairs = [(device, op) for op in option[2].built if is_compute(op) for device in devices]
+        is_fatal = any((why := device.rejection(op)) and why.fatal for device, op in pairs)
+        return is_fatal, sum(not suits(device, op) for device, op in pairs)
 
-    options = list(_options(argument, axes, (_split_whole, _join_and_cut, _join_and_slice)))
+    guards = _split_whole, _join_and_cut, _join_and_slice, _join_zeros_at_rank_4
+    options = list(_options(argument, axes, guards))
     options = options or list(_options(argument, axes, (_count_elements,)))
     best = min(options, key=objections, default=None)
     for value, users, build in options:

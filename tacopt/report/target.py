@@ -86,6 +86,8 @@ def _rule(rule: Rule) -> Row:
     return rule.name, _labelled(
         _selection(table)
         | {"only at": table.precision or ""}
+        | {"only on": "the back end that it falls back to" * table.fallback}
+        | {"reads an exit": (table.reads_exit or "").replace("_", " ")}
         | {"require": _settings(table.require), "reason": table.reason}
         | {"if broken": "; ".join(effects), "advice": table.advice}
         | {"lowerings": ", ".join(table.lowerings)}

@@ -129,6 +129,8 @@ class Device:
     lender: "Device | None" = None
     #: What the app runs it at, which decides the rules that hold and the lowerings that serve.
     precision: Precision = DEFAULT_PRECISION
+    #: Whether the runtime has fallen back to its second back end, for which more rules hold.
+    has_fallen_back: bool = False
     _relevant: dict[str, _Relevant] = field(default_factory=dict, init=False)
 
     @property
@@ -160,6 +162,12 @@ class Device:
         return _lowerings(n for rule in rules if rule.rejection(op) for n in rule.table.lowerings)
 
     @cached_property
+    def fallback(self) -> "Device":
+        """The device on a machine that has only its second back end, if the rules tell of one."""
+        differs = not self.has_fallen_back and any(rule.table.fallback for rule in self.rules)
+        return replace(self, has_fallen_back=True) if differs else self
+
+    @cached_property
     def repairs(self) -> list["Lowering"]:
         return _lowerings(self.table.repairs)
 
@@ -171,10 +179,24 @@ class Device:
     def cpu_forms(self) -> list["Lowering"]:
         return _lowerings(self.table.cpu_forms)
 
+    def _holds(self, rule: Rule) -> bool:
+        is_in_use = self.has_fallen_back or not rule.table.fallback
+        return is_in_use and rule.table.precision in (None, self.precision)
+
+    @cached_property
+    def exit_rules(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.table.reads_exit and self._holds(rule)]
+
+    def exit_hazard(self, readers: Sequence[Operation]) -> Rejection | None:
+        """Why it would lose a tensor that leaves a partition, in which `readers` read it."""
+        rules = (r for r in self.exit_rules if len(readers) == 1 or r.table.reads_exit != "alone")
+        found = (rule.rejection(op) for rule in rules for op in readers if rule.ops.covers(op.name))
+        return next(filter(None, found), None)
+
     def _about(self, name: str) -> _Relevant:
         if name not in self._relevant:
-            rules = [rule for rule in self.rules if rule.ops.covers(name)]
-            rules = [rule for rule in rules if rule.table.precision in (None, self.precision)]
+            rules = [rule for rule in self.rules if rule.ops.covers(name) and self._holds(rule)]
+            rules = [rule for rule in rules if not rule.table.reads_exit]
             rules.sort(key=lambda rule: (rule.table.claimed, not rule.table.fatal))
             listed = self.ops.covers(name)
             self._relevant[name] = _Relevant(

@@ -51,6 +51,10 @@ class RuleTable(Selection, frozen=True):
     claimed: bool = False
     #: The device takes an op that breaks it, and computes the wrong values.
     miscomputes: bool = False
+    #: It holds only for the back end that the runtime falls back to on some machines.
+    fallback: bool = False
+    #: With `miscomputes`: it is about the ops that read a tensor which also leaves their partition.
+    reads_exit: Literal["alone", "with_others"] | None = None
     #: The only precision at which it holds.
     precision: Precision | None = None
     #: Lowerings that are tried only on the ops that break it.

@@ -21,6 +21,10 @@ needs_micro = pytest.mark.skipif(
 needs_gpu = pytest.mark.skipif(
     not os.environ.get("VK_ICD_FILENAMES"), reason="VK_ICD_FILENAMES names no Vulkan driver"
 )
+needs_classic = pytest.mark.skipif(
+    CORPUS is None or not os.environ.get("TACOPT_CLASSIC_PYTHON"),
+    reason="TACOPT_CLASSIC_PYTHON or TACOPT_CORPUS is not set",
+)
 
 
 def corpus_files(pattern):

@@ -13,6 +13,7 @@ that are left out are plain. A name with a dot is a composite, whose decompositi
 
 import json
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -218,3 +219,19 @@ def _agree(expected, actual, port):
     expected, actual = np.ravel(expected).astype(float), np.ravel(actual).astype(float)
     close = expected.size == actual.size and np.isclose(actual, expected, 0.01, tolerance)
     return bool(np.all(close | ~np.isfinite(expected)))
+
+
+class Probe(NamedTuple):
+    verdict: str
+    model: str
+
+
+def read_probes(path):
+    """The probes in a file, under each of its headings."""
+    by_rule, probes = {}, []
+    for line in path.read_text().splitlines():
+        if line.startswith("["):
+            probes = by_rule.setdefault(line.strip("[]"), [])
+        elif line and not line.startswith("#"):
+            probes.append(Probe(*line.split(maxsplit=1)))
+    return by_rule

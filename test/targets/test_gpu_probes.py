@@ -1,12 +1,11 @@
 """The `litert` target against the accelerator. Both must give the verdicts in gpu_probes.txt."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 from support.models import compile_mlir
 from support.needs import needs_gpu
-from support.probes import ask_gpu, mlir_of
+from support.probes import Probe, ask_gpu, mlir_of, read_probes
 
 from tacopt.backends.child import Child
 from tacopt.planner.delegation import simulate
@@ -20,22 +19,7 @@ GPU = TARGET.device("GPU")
 PRECISIONS = {rule.name: rule.table.precision for rule in GPU.rules}
 
 
-class Probe(NamedTuple):
-    verdict: str
-    model: str
-
-
-def read_probes():
-    by_rule, probes = {}, []
-    for line in Path(__file__).with_name("gpu_probes.txt").read_text().splitlines():
-        if line.startswith("["):
-            probes = by_rule.setdefault(line.strip("[]"), [])
-        elif line and not line.startswith("#"):
-            probes.append(Probe(*line.split(maxsplit=1)))
-    return by_rule
-
-
-PROBES = read_probes()
+PROBES = read_probes(Path(__file__).with_name("gpu_probes.txt"))
 each_rule = pytest.mark.parametrize("rule", PROBES, ids=lambda rule: rule or "accepted")
 
 

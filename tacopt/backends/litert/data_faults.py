@@ -1,5 +1,7 @@
 """Whether an op may meet the values that an accelerator gets wrong."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -68,7 +70,7 @@ def float_constant(value: Value) -> NDArray[np.floating] | None:
     return dense.array().flat[:1] if dense.is_splat else dense.array()
 
 
-def is_risky_power(op: Operation) -> bool:
+def is_risky_power(op: Operation, safe: Collection[int] = _SAFE_EXPONENTS) -> bool:
     """Whether a whole exponent may meet a negative base, or 0 may be raised to 0.
 
     Under any other exponent a negative base gives NaN on the CPU too.
@@ -80,7 +82,7 @@ def is_risky_power(op: Operation) -> bool:
         return bool(seems_whole) and base.type.is_float and bounds_of(base).low < 0
     if not (np.isfinite(exponents) & (exponents == np.floor(exponents))).all():
         return False
-    if exponent.type.size == 1 and exponents.item() in _SAFE_EXPONENTS:
+    if exponent.type.size == 1 and exponents.item() in safe:
         return False
     return bounds_of(base).low < 0 or not (exponents.all() or _is_lifted(base, exponents))
 

@@ -51,6 +51,11 @@ def spoiled_operands(op: Operation) -> list[int]:
 
 def _is_spoiled(value: Value) -> bool:
     """Whether the spare lanes of `value` hold an infinity or a NaN, as after 0 / 0 or log(0)."""
+    return not np.isfinite(spare_lane(value))
+
+
+def spare_lane(value: Value) -> float:
+    """What the spare lanes of `value` hold; 0 if it has none."""
 
     @cache
     def lane(value: Value, depth: int) -> float:
@@ -61,9 +66,9 @@ def _is_spoiled(value: Value) -> bool:
         return _result_lane(value.op, lambda each: lane(each, depth - 1))
 
     if channels_of(value) % LANES == 0:
-        return False
+        return 0.0
     with np.errstate(all="ignore"):
-        return not np.isfinite(lane(value, _DEPTH))
+        return lane(value, _DEPTH)
 
 
 def _result_lane(op: Operation, lane: Callable[[Value], float]) -> float:

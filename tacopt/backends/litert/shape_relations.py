@@ -124,11 +124,15 @@ def _even_overlap(op: Operation, operands: list[Shape], result: Shape) -> bool:
 
 
 def _cropped_alike(op: Operation, operands: list[Shape], result: Shape) -> bool:
-    """The CPU crops by the result's size, and the GPU by the input's. Both start at one pixel."""
     window = transposed_window(op)
     if window is None or window.padding != "SAME":
         return True
-    axes = zip(operands[0][1:3], operands[1][1:3], (window.stride_h, window.stride_w), result[1:3])
+    return crops_agree(operands[0], operands[1], (window.stride_h, window.stride_w), result)
+
+
+def crops_agree(image: Shape, filter: Shape, strides: Shape, result: Shape) -> bool:
+    """The CPU crops by the result's size, and the GPU by the input's. Both start at one pixel."""
+    axes = zip(image[1:3], filter[1:3], strides, result[1:3])
     return all(
         max((count - 1) * stride + taps - size, 0) // 2
         == max(taps - 1 - (count - 1) % stride, 0) // 2

@@ -2,7 +2,7 @@
 
 from tacopt.analysis.declining import require
 from tacopt.analysis.evaluation import CLAMPS
-from tacopt.ir import I32, Operation, Value
+from tacopt.ir import F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering
 from tacopt.rewrites.lowerings.composites import as_float, as_result
@@ -30,3 +30,10 @@ def relu_0_to_1_as_relus(op: Operation, build: Builder) -> Value:
     """relu_0_to_1(x) = relu(relu_n1_to_1(x))"""
     clamped = build.op("tfl.relu_n1_to_1", as_float(op.operands[0], build))
     return as_result(build.op("tfl.relu", clamped), build)
+
+
+@lowering("tfl.ceil", Exactness.BITWISE)
+def ceil_as_floor(op: Operation, build: Builder) -> Value:
+    """ceil(x) = -floor(-x)"""
+    require(op.result.type.element is F32, "it is not float32")
+    return build.op("tfl.neg", build.op("tfl.floor", build.op("tfl.neg", op.operands[0])))

@@ -25,6 +25,8 @@ from tacopt.rewrites.regrouping import (
 
 _ELEMENTWISE = [name for name, spec in OPS.items() if spec.elementwise and name.startswith("tfl.")]
 _BROADCASTING = [name for name in _ELEMENTWISE if OPS[name].broadcasts]
+#: A constant of this many elements costs next to nothing.
+_MOST_REPEATED = 4096
 
 
 def _at_rank(shape: Shape, rank: int) -> Shape:
@@ -104,7 +106,23 @@ def regroup_elementwise(op: Operation, build: Builder) -> Value:
     """f(x, y) = reshape(f(x, y) with every operand at rank 4)"""
     shape = result_shape(op)
     operands = _all_at_rank_4(op.operands, len(shape), build)
+    if op.name == "tfl.mul":
+        operands = [
+            _over_whole_image(x, broadcast(*map(shape_of, operands)), build) for x in operands
+        ]
     return changed(op, build.reshape(build.again(op, *operands), shape))
+
+
+def _over_whole_image(factor: Value, whole: Shape, build: Builder) -> Value:
+    """The classic GPU delegate misreads a constant that varies along one of height and width."""
+    shape, weights = shape_of(factor), weights_of(factor)
+    if not weights or len(shape) != 4 or shape[1:3] == (1, 1) or DYNAMIC in whole[1:3]:
+        return factor
+    wanted, quantization = (1, *whole[1:3], shape[3]), weights.type.quantization
+    is_cheap = product(wanted) <= _MOST_REPEATED and (
+        not quantization or quantization.is_per_tensor
+    )
+    return stretched(factor, wanted, build) if is_cheap else factor
 
 
 @lowering(_BROADCASTING, Exactness.BITWISE)

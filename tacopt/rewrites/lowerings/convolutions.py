@@ -5,16 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from tacopt.analysis.declining import require
-from tacopt.analysis.operands import constant_array, constant_integers, shape_of, static_shape
+from tacopt.analysis.operands import (
+    constant_array,
+    constant_integers,
+    shape_of,
+    static_shape,
+    unwidened,
+)
 from tacopt.dialects import is_absent, setting
 from tacopt.dialects.mediapipe import transposed_window
 from tacopt.ir import F32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering
 from tacopt.rewrites.movements import padded, picked, require_listable, sliced
+from tacopt.rewrites.regrouping import like_weights
 
 #: Each group, or each layer of a 3-D filter, costs ops of its own.
 _MOST_GROUPS = 64
+#: A filter that is filled up with zeros grows by no more than this factor.
+_MOST_WIDENED = 16
 #: What a 3-D convolution shares with a 2-D one.
 _PLANE_ATTRIBUTES = (
     *("stride_h", "stride_w", "dilation_h_factor", "dilation_w_factor"),
@@ -109,6 +118,28 @@ def repeat_channels_first(op: Operation, build: Builder) -> Value:
     require_listable(outputs)
     repeated = picked(image, 3, [at * channels // outputs for at in range(outputs)], build)
     return build.again(op, repeated, weights, bias, like=op.result, depth_multiplier=1)
+
+
+@lowering("tfl.depthwise_conv_2d", Exactness.ROUNDING)
+def depthwise_as_convolution(op: Operation, build: Builder) -> Value:
+    """depthwise_conv_2d(x, w) = conv_2d(x, w with zeros for other channels), for a multiplier"""
+    image, weights, bias = op.operands
+    channels, (_, height, width, outputs) = shape_of(image)[-1], static_shape(weights)
+    require(0 < channels < outputs and outputs % channels == 0, "it multiplies no channels")
+    require(channels <= _MOST_WIDENED, "it would do far more work")
+    require(not _is_hybrid(op), "the input would be quantized in another way")
+    require(weights.type.bits >= 8 and not is_absent(bias), "no kernel would take it")
+    element, zero = unwidened(weights).type.element, 0
+    if quantization := element.quantization:
+        require(len(set(quantization.zero_points)) == 1, "its zero points differ")
+        zero = quantization.zero_points[0]
+        element = element if quantization.is_per_tensor else replace(quantization, axis=0)
+    taps = constant_array(unwidened(weights), "filter")[0].transpose(2, 0, 1)
+    dense = np.full((outputs, height, width, channels), zero, taps.dtype)
+    dense[np.arange(outputs), :, :, np.arange(outputs) * channels // outputs] = taps
+    filter = like_weights(build.constant(dense, element), weights, build)
+    attributes = {name: setting(op, name) for name in _PLANE_ATTRIBUTES}
+    return build.op("tfl.conv_2d", image, filter, bias, like=op.result, **attributes)
 
 
 @lowering("tfl.conv_3d", Exactness.ROUNDING)

@@ -58,6 +58,11 @@ def _pick(table: Value, shape: Shape, axis: int, flat: Value, build: Builder) ->
     result = build.root.result
     if len(shape) > 4:
         shape, axis = (product(shape[:axis]), shape[axis], product(shape[axis + 1 :])), 1
+    is_table = dense_of(table) and table.type.element is F32 and len(shape) == 2
+    if is_table and axis == 0 and not is_constant(flat):
+        # The classic GPU delegate leaves this to the CPU, where a GATHER makes it refuse the model.
+        operands = flat, reshaped(table, shape, build)
+        return build.reshape(build.op("tfl.embedding_lookup", *operands), shape_of(result))
     spare = len(shape_of(result)) - len(shape)
     padded = (*shape[:axis], *[1] * spare, *shape[axis:])
     picked = (*padded[: axis + spare], *shape_of(flat), *shape[axis + 1 :])

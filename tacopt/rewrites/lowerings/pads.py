@@ -44,14 +44,17 @@ def mirror_pad_as_gather(op: Operation, build: Builder) -> Value:
     return value
 
 
-def _bordered(op: Operation, filler: float, build: Builder) -> Value:
+def bordered(op: Operation, filler: float, build: Builder) -> Value:
     """The padded tensor, made by joining constants to it."""
     value, amounts, *_ = op.operands
     element = value.type.element
     require(element is op.result.type.element, "it changes the element type")
     size = math.prod(static_shape(op.result)) - math.prod(static_shape(value))
     require(size * 4 <= MAX_FOLD_GROWTH, "the borders would be too large")
-    for axis, edges in enumerate(paddings_of(amounts)):
+    # The classic GPU delegate reads a float constant here only at rank 4.
+    added = max(4 - len(static_shape(value)), 0) if element is F32 else 0
+    value = build.reshape(value, (1,) * added + static_shape(value))
+    for axis, edges in enumerate(paddings_of(amounts), added):
         shapes = (replaced(static_shape(value), axis, edge) for edge in edges)
         before, after = (
             [build.constant(np.full(shape, filler), element)] if shape[axis] else []
@@ -59,14 +62,14 @@ def _bordered(op: Operation, filler: float, build: Builder) -> Value:
         )
         if before or after:
             value = build.op("tfl.concatenation", *before, value, *after, axis=axis)
-    return value
+    return build.reshape(value, static_shape(op.result))
 
 
 @lowering("tfl.pad", Exactness.BITWISE)
 def integer_pad_as_concatenation(op: Operation, build: Builder) -> Value:
     """pad(x) = concatenation(zeros, x, zeros) along each padded axis, for int32"""
     require(op.result.type.element is I32, "it is not int32")
-    return _bordered(op, 0, build)
+    return bordered(op, 0, build)
 
 
 @lowering("tfl.padv2", Exactness.BITWISE)
@@ -75,4 +78,4 @@ def infinite_pad_as_concatenation(op: Operation, build: Builder) -> Value:
     require(op.result.type.element is F32, "it is not float32")
     filler = constant_array(op.operands[2], "value")
     require(filler.size == 1 and np.isinf(filler).all(), "the value is not one infinity")
-    return _bordered(op, filler.item(), build)
+    return bordered(op, filler.item(), build)

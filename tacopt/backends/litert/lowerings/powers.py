@@ -20,7 +20,7 @@ _MOST_FACTORS = 16
 def _whole_exponents(op: Operation) -> Array:
     require(op.result.type.element is F32, "it is not float32")
     exponents = constant_array(unwidened(op.operands[1]), "exponent")
-    require(is_risky_power(op), "no whole exponent meets a base that may not be positive")
+    require(is_risky_power(op, safe=()), "no whole exponent meets a base that may not be positive")
     return exponents.astype(np.float32)
 
 

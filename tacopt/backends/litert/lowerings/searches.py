@@ -5,7 +5,7 @@ import numpy as np
 from tacopt.analysis.declining import require
 from tacopt.analysis.operands import constant_axis, constant_integers, shape_of, static_shape
 from tacopt.backends.litert.data_faults import MOST_IN_ORDER, finds_first_maximum, may_hold_lowest
-from tacopt.backends.litert.gpu_layout import LANES
+from tacopt.backends.litert.gpu_layout import LANES, layout
 from tacopt.dialects.shapes.rules import product
 from tacopt.ir import DYNAMIC, F32, I32, I64, Operation, Value
 from tacopt.limits import MAX_FOLD_GROWTH
@@ -124,12 +124,15 @@ def pad_top_k(op: Operation, build: Builder) -> list[Value]:
     require(shape and 0 not in shape, "the tensor is empty")
     require(shape[-1] % LANES, "it has that form")
     require(max(constant_integers(count, "count"), default=0) <= shape[-1], "it wants too many")
-    spare = (*shape[:-1], -shape[-1] % LANES)
+    # The classic delegate reads the constant only at rank 4. The GPU holds both shapes alike.
+    held = layout(shape) if 1 < len(shape) < 4 else shape
+    spare = (*held[:-1], -shape[-1] % LANES)
     require(4 * product(spare) <= MAX_FOLD_GROWTH, "the padding would be too large")
     # The kernel ranks NaN below -inf, and the first of equals highest: padding is never chosen.
     padding = build.constant(np.full(spare, np.nan), F32)
-    padded = build.op("tfl.concatenation", values, padding, axis=len(shape) - 1)
-    return build.ops(op.name, [padded, count], op.results)
+    padded = build.op("tfl.concatenation", build.reshape(values, held), padding, axis=len(held) - 1)
+    rows = build.reshape(padded, (*shape[:-1], shape[-1] + spare[-1]))
+    return build.ops(op.name, [rows, count], op.results)
 
 
 @lowering("tfl.topk_v2", Exactness.ROUNDING)

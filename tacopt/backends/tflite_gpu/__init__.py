@@ -1,0 +1,1 @@
+"""The classic GPU delegate. It cannot be installed, so this folder has no runtime."""
