@@ -109,18 +109,19 @@ class Recipe:
         """Lower what the device refuses, and return the ops to blame for what it still does."""
         # A lowering can give ops that are out of range by a rule, as the refused op itself was.
         repairs = [each for each in device.repairs if not each.fuses and _serves(each, device)]
+        fusions = [each for each in device.lowerings if each.fuses and _serves(each, device)]
 
         @lru_cache(1)  # The driver asks about one op for each lowering in turn.
         def remedies(op: Operation) -> Sequence[Lowering]:
             if suits(device, op):
-                return ()
+                return [each for each in fusions if _takes_in_unsuited(each, op, device)]
             if not _needs_repair(device, op):
                 return [*_by_rule(device, op), *lowerings]
             return () if op.note(tac.Fault) else repairs
 
         self.lowerings += apply_lowerings(
             self._function,
-            [*CLEANUP, *device.rule_lowerings, *lowerings, *repairs],
+            [*CLEANUP, *device.rule_lowerings, *lowerings, *repairs, *fusions],
             lambda op, lowering: lowering in CLEANUP or lowering in remedies(op),
         )
         return {self._origin(op) for op in self.work if not suits(device, op)} | self.lost_outputs()
@@ -363,6 +364,14 @@ def _fusable(root: Operation, fusion: Lowering, free: Collection[Operation]) -> 
                 users = (user for result in source.results for user in result.users)
                 members += [source] if all(user in members for user in users) else []
     return members
+
+
+def _takes_in_unsuited(fusion: Lowering, root: Operation, device: Device) -> bool:
+    members = [root] if root.name in fusion.roots else []
+    for member in members:
+        sources = {value.defined_by(*fusion.fuses) for value in member.operands}
+        members += (source for source in sources if source and source not in members)
+    return not all(suits(device, member) for member in members)
 
 
 def _gives_complex(op: Operation) -> bool:

@@ -201,7 +201,8 @@ class RepairLoop:
             compiler = CompileCheck(device, self.goal, self.blame, self.child, self.scratch, faults)
             return self._verdict(device=device, **compiler.run(self.module, self._plan_again))
         try:
-            backend_of(device)  # Without one, the original need not run.
+            if not device.repairs:
+                backend_of(device)  # Without either, the original need not run.
             baseline = self._original_outputs()
             examiner = Examiner(self.child, self.goal.target, device)
         except UntestableError as error:
@@ -274,7 +275,7 @@ class RepairLoop:
 
     def _repair_by_ranges(self, device: Device, baseline: Baseline, runnable: _Copier) -> None:
         """`runnable` makes a copy of a plan that takes the inputs of `baseline`."""
-        if self.goal.precision != "float16" or not device.backend:
+        if self.goal.precision != "float16" or not (device.backend or device.repairs):
             return
         calls = baseline.trials[0].calls
         ends = {call.key: at + 1 for at, call in enumerate(calls)}.values()

@@ -6,6 +6,7 @@ from tacopt.ir import F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering
 from tacopt.rewrites.lowerings.composites import as_float, as_result
+from tacopt.rewrites.scaling import beside
 
 
 def clamp_of(op: Operation) -> tuple[str, int, int | None]:
@@ -37,3 +38,15 @@ def ceil_as_floor(op: Operation, build: Builder) -> Value:
     """ceil(x) = -floor(-x)"""
     require(op.result.type.element is F32, "it is not float32")
     return build.op("tfl.neg", build.op("tfl.floor", build.op("tfl.neg", op.operands[0])))
+
+
+@lowering("tfl.round", Exactness.ROUNDING)
+def round_as_floors(op: Operation, build: Builder) -> Value:
+    """round(x) = floor(x) + 1 where the rest is over a half, or is a half and floor(x) is odd"""
+    require(op.result.type.element is F32, "it is not float32")
+    whole = build.op("tfl.floor", op.operands[0])
+    excess = beside("tfl.sub", build.op("tfl.sub", op.operands[0], whole), 0.5, build)
+    is_over = build.op("tfl.neg", build.op("tfl.floor", build.op("tfl.neg", excess)))
+    is_half_or_over = beside("tfl.add", build.op("tfl.floor", excess), 1, build)
+    is_odd_half = build.op("tfl.mul", is_half_or_over, beside("tfl.floor_mod", whole, 2, build))
+    return build.op("tfl.add", whole, build.op("tfl.maximum", is_over, is_odd_half))

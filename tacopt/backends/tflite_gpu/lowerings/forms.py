@@ -1,11 +1,11 @@
-"""Forms that only the classic delegate calls for."""
+"""Forms that OpenGL computes rightly, and forms that keep an op on the CPU."""
 
 import math
 
 import numpy as np
 
 from tacopt.analysis.declining import require
-from tacopt.analysis.operands import constant_array, producer, shape_of, static_shape, unwidened
+from tacopt.analysis.operands import constant_array, shape_of, static_shape, unwidened
 from tacopt.analysis.tensors import is_fixed
 from tacopt.backends.litert.lanes import spare_lane
 from tacopt.dialects import setting, spec_of
@@ -18,12 +18,6 @@ from tacopt.rewrites.lowerings.broadcasts import stretched
 from tacopt.rewrites.lowerings.pads import bordered, paddings_of
 from tacopt.rewrites.movements import padded, sliced
 from tacopt.rewrites.regrouping import changed, reshaped, result_shape, weights_of
-from tacopt.rewrites.scaling import beside
-
-_COMPARISONS = [
-    f"tfl.{name}"
-    for name in ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
-]
 
 
 @lowering(
@@ -105,49 +99,6 @@ def shift_channels_first(op: Operation, build: Builder) -> Value:
     wider = padded(image, [(0, 0)] * last + [(1, 0)], build)
     operands[at] = build.reshape(sliced(wider, {last: range(1, shape[-1] + 1)}, build), shape)
     return build.again(op, *operands, like=op.result)
-
-
-@lowering("select select_v2", Exactness.BITWISE, fuses=_COMPARISONS)
-def compare_at_full_size(op: Operation, build: Builder) -> Value:
-    """select(a < b, x, y) = select(tile(a) < b, x, y), and likewise for other comparisons"""
-    condition, *choices = op.operands
-    comparison, shape = producer(condition, *_COMPARISONS), result_shape(op)
-    require(op.name == "tfl.select_v2" and shape_of(condition) != shape, "it repeats no condition")
-    sides = (
-        x if weights_of(x) and x.type.size == 1 else stretched(x, shape, build)
-        for x in comparison.operands
-    )
-    return build.again(op, build.again(comparison, *sides), *choices, like=op.result)
-
-
-@lowering("select_v2", Exactness.BITWISE)
-def condition_through_floats(op: Operation, build: Builder) -> Value:
-    """select(c, x, y) = select(tile(float(c)) > 0, x, y), where c is repeated"""
-    (condition, *choices), shape = op.operands, result_shape(op)
-    require(shape_of(condition) != shape, "it repeats no condition")
-    numbers = stretched(build.op("tfl.cast", condition, element=F32), shape, build)
-    return build.again(op, beside("tfl.greater", numbers, 0, build), *choices, like=op.result)
-
-
-def _unreshaped(value: Value) -> Value:
-    reshape = value.defined_by("tfl.reshape")
-    return reshape.operands[0] if reshape else value
-
-
-@lowering("select_v2", Exactness.ROUNDING)
-def zeros_replaced_by_arithmetic(op: Operation, build: Builder) -> Value:
-    """select(x == 0, c, x) = x + c * (1 + floor(max(-abs(x), -1))), for one finite c"""
-    condition, replacement, value = op.operands
-    tested, zero = producer(condition, "tfl.equal").operands
-    is_same = _unreshaped(tested) is _unreshaped(value)
-    require(is_same and tested.type is value.type is op.result.type, "it tests another tensor")
-    require(value.type.element is F32, "it is not float32")
-    numbers = [constant_array(each, "numbers") for each in (zero, replacement)]
-    require(all(each.size == 1 for each in numbers), "it has several constants")
-    require(numbers[0].item() == 0 and np.isfinite(numbers[1]).all(), "it replaces no zeros")
-    below = beside("tfl.maximum", build.op("tfl.neg", build.op("tfl.abs", value)), -1, build)
-    is_zero = beside("tfl.add", build.op("tfl.floor", below), 1, build)
-    return build.op("tfl.add", value, beside("tfl.mul", is_zero, numbers[1].item(), build))
 
 
 # These keep an op on the CPU, and add no other op to it.

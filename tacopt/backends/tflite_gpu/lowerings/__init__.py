@@ -1,0 +1,1 @@
+"""Lowerings that only the classic delegate calls for."""
