@@ -67,7 +67,8 @@ def is_guarded(value: Value) -> bool:
     if not (operands := operands_of(value, "tfl.select_v2")):
         return False
     test, number, data = operands
-    return bool(test.op and data in test.op.operands) and number_in(number) is not None
+    tested = (peeled(each)[0] for each in (test.op.operands if test.op else ()))
+    return peeled(data)[0] in tested and number_in(number) is not None
 
 
 def peeled(value: Value, names: Collection[str] = RESHAPES) -> tuple[Value, list[Operation]]:

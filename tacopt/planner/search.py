@@ -31,6 +31,8 @@ from tacopt.targets import Rejection
 
 #: One round can open the way for another. Real models settle in two.
 _MOST_ROUNDS = 8
+#: With more ops than this in the way of a second back end, a plan for it is not worth the time.
+_MOST_UNPORTABLE = 16
 #: A second back end leaves fences to the CPU, where they may add this share of the whole estimate.
 _FENCE_ALLOWANCE = 0.01
 
@@ -219,7 +221,7 @@ def _with_exits(version: Version) -> Version:
 def _portable(start: Version, fallen_back: Version) -> Version:
     """What runs on the second back ends goes on doing so. The rest does if that costs nothing."""
     best = _with_exits(start) if start.runs_everywhere else _finished(_draft_from(start))
-    if not start.runs_everywhere and best.runs_everywhere and not best.misplaced:
+    if not start.runs_everywhere and not _is_nearly_portable(best):
         return best
     draft = _draft_from(fallen_back)
     careful = replace(_finished(draft), goal=start.goal)
@@ -232,6 +234,14 @@ def _portable(start: Version, fallen_back: Version) -> Version:
         return best
     fenced = _fenced(Version(draft.module, start.goal, draft.lowerings, draft.gap))
     return fenced if fenced.improves_on(best) and _falls_back_as_well(fenced, start) else best
+
+
+def _is_nearly_portable(version: Version) -> bool:
+    """Whether a few ops keep the second back ends from running it, or from running it rightly."""
+    if version.runs_everywhere:
+        return bool(version.misplaced)
+    rejections = (version.fallen_back or version).outcome.rejections.values()
+    return sum(why.fatal for why in rejections) <= _MOST_UNPORTABLE
 
 
 def _fenced(start: Version) -> Version:

@@ -162,6 +162,13 @@ def _options(
             build.discard()
     if len(users) == 1 and (_converts(users[0]) or is_index_check(users[0])):
         yield from _options(users[0].result, axes, guards)
+    elif chooser := next(filter(_makes_numbers, users), None):
+        yield from _options(chooser.result, axes, guards)
+
+
+def _makes_numbers(op: Operation) -> bool:
+    """Whether `op` converts a mask, by choosing between two numbers."""
+    return op.name == "tfl.select_v2" and all(x.type.rank == 0 for x in op.operands[1:])
 
 
 def _converts(op: Operation) -> bool:

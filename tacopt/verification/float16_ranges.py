@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tacopt.analysis.arithmetic import is_guarded, peeled, with_number
 from tacopt.analysis.operands import unwidened
 from tacopt.analysis.tensors import is_fixed
 from tacopt.backends.protocol import Array
@@ -100,10 +101,18 @@ def _inner_sum(op: Operation, extents: Mapping[Value, Extent]) -> str:
 def _underflow(op: Operation, extents: Mapping[Value, Extent]) -> str:
     if op.name not in _SENSITIVE or not (given := extents.get(op.operands[_SENSITIVE[op.name]])):
         return ""
+    if op.name == "tfl.log" and _is_kept_from_zero(op.operands[0]):
+        return ""
     # The root of a small number is small, so it matters only if no other is larger.
     least = given.largest if op.name == "tfl.sqrt" else given.smallest
     is_lost = 0 < least < _SMALLEST_NORMAL
     return f"it magnifies values of {least:.3g}, which float16 loses" if is_lost else ""
+
+
+def _is_kept_from_zero(value: Value) -> bool:
+    """As after `epsilon_apart`. Its logarithm stays finite, even if float16 takes it for zero."""
+    lifted = with_number(peeled(value)[0], "tfl.add")
+    return lifted is not None and is_guarded(peeled(lifted[0])[0])
 
 
 def _rounded_index(op: Operation, extents: Mapping[Value, Extent]) -> str:

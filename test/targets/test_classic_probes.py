@@ -4,9 +4,10 @@ import math
 import warnings
 from pathlib import Path
 
+import pytest
 from support.classic_judge import TOLERANCE, ask_classic
-from support.models import compile_mlir
-from support.needs import CORPUS, needs_classic
+from support.models import compile_mlir, save_probe
+from support.needs import CORPUS, needs_classic, needs_gpu
 from support.probes import Probe, mlir_of, read_probes
 
 import tacopt.targets
@@ -81,3 +82,35 @@ def test_what_the_delegate_gets_wrong_is_right_once_converted(tmp_path):
     answers = ask_classic(pairs, CORPUS.parent / "judges")
     errors = (math.inf if found["error"] is None else found["error"] for found in answers)
     assert [model for model, error in zip(models, errors) if error > TOLERANCE] == []
+
+
+#: Models that `litert` must rewrite, where one form would make the classic delegate fail.
+SHARED_FORMS = [
+    "gather =f32[5,4] i32[1,6] -> f32[1,6,4] ; tanh $0 -> f32[1,6,4]",
+    "batch_matmul =f32[4,4] f32[1,4,3] -> f32[1,4,3]",
+    "padv2 f32[1,4,4] {[[0,0],[1,1],[0,0]]} f32{-Infinity} -> f32[1,6,4] ; tanh $0 -> f32[1,6,4]",
+    "tanh f32[3,10] -> f32[3,10] ; topk_v2 $0 {2} -> f32[3,2] i32[3,2]",
+    "depthwise_conv_2d qi8[1,4,4,4] =qi8[1,1,1,8] =qi32[8] -> qi8[1,4,4,8] depth_multiplier=2",
+    *(
+        f"reshape f32[1,96] {{[1,2,4,3,4]}} -> f32[1,2,4,3,4] ; {op} -> f32[1,2,4,3,4]"
+        " ; reshape $1 {[1,96]} -> f32[1,96]"
+        for op in ("mul $0 =f32[3,4]", "batch_matmul $0 =f32[4,4]")
+    ),
+]
+
+
+@pytest.mark.parametrize("model", SHARED_FORMS, ids=lambda model: model.split()[0])
+def test_litert_chooses_a_form_that_the_classic_delegate_survives(model):
+    litert = load_target("litert").at("float32")
+    converted = improve(Version(version_of(model).module, Goal(litert, [litert.device("GPU")])))
+    classic = Version(converted.module, GOAL)
+    assert converted.lowerings and converted.is_done
+    assert classic.outcome.status != "refused" and not classic.hazards
+
+
+@needs_gpu
+@pytest.mark.parametrize("model", SHARED_FORMS, ids=lambda model: model.split()[0])
+def test_that_form_is_whole_and_right_on_the_accelerator(model, tmp_path):
+    path = save_probe(model, tmp_path)
+    seen = tacopt.convert(path, tmp_path / "out.tflite", precision="float32").plan.on_device
+    assert (seen.verdict, seen.cpu_ops, seen.faults) == ("right", 0, ())
