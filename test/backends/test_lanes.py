@@ -2,7 +2,7 @@
 
 import pytest
 
-from tacopt.backends.litert.lanes import spoiled_operands
+from tacopt.analysis.gpu_lanes import spoiled_operands
 from tacopt.text import parse
 
 DIVIDED_THEN_SUMMED = """

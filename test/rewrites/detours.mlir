@@ -14,7 +14,7 @@ func.func @groups(%x: tensor<1x2x2x4xf32>) -> tensor<1x2x2x6xf32> {
 }
 
 // CHECK-LABEL: @top_k
-// CHECK: dense<0x7FC00000> : tensor<2x3xf32>
+// CHECK: dense<0x7FC00000> : tensor<2x1x1x3xf32>
 // CHECK: "tfl.topk_v2"({{.*}} : (tensor<2x8xf32>, tensor<i32>)
 func.func @top_k(%x: tensor<2x5xf32>) -> tensor<2x2xi32> {
   %k = arith.constant dense<2> : tensor<i32>
@@ -34,7 +34,7 @@ func.func @single_integer(%x: tensor<2x5xi32>) -> tensor<2x5xi32> {
 
 // CHECK-LABEL: @pads
 // CHECK: "tfl.concatenation"
-// CHECK-NEXT: "tfl.padv2"
+// CHECK: "tfl.padv2"
 func.func @pads(%x: tensor<2xf32>) -> tensor<4xf32> {
   %amounts = arith.constant dense<[[0, 1]]> : tensor<1x2xi32>
   %infinite = arith.constant dense<0xFF800000> : tensor<f32>

@@ -14,9 +14,9 @@ func.func @matrix_of_indices(%x: tensor<4x5xf32>, %i: tensor<2x3xi64>) -> tensor
   return %0 : tensor<4x2x3xf32>
 }
 
-// A constant table takes the unit dimension, so the result needs no reshape.
 // CHECK-LABEL: @embedding
-// CHECK: %[[ROWS:.*]] = "tfl.gather"({{.*}} : (tensor<1x5x4xf32>, tensor<6xi32>) -> tensor<1x6x4xf32>
+// CHECK: "tfl.gather"({{.*}} : (tensor<5x4xf32>, tensor<6xi32>) -> tensor<6x4xf32>
+// CHECK: %[[ROWS:.*]] = "tfl.reshape"
 // CHECK-NEXT: return %[[ROWS]]
 func.func @embedding(%i: tensor<1x6xi32>) -> tensor<1x6x4xf32> {
   %table = arith.constant dense<1.0> : tensor<5x4xf32>

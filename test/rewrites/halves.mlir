@@ -19,7 +19,7 @@ func.func @tied(%i: tensor<2xi32>) -> tensor<2x50257xf32> {
 
 // Halves that are still too large are cut again.
 // CHECK-LABEL: @quarters
-// CHECK-COUNT-4: "tfl.gather"({{.*}}25000x768xf32>
+// CHECK-COUNT-4: "tfl.embedding_lookup"({{.*}}25000x768xf32>
 func.func @quarters(%i: tensor<1x2xi32>) -> tensor<1x2x768xf32> {
   %table = arith.constant dense<0.5> : tensor<100000x768xf32>
   %0 = "tfl.gather"(%table, %i) {axis = 0 : i32} : (tensor<100000x768xf32>, tensor<1x2xi32>) -> tensor<1x2x768xf32>

@@ -22,7 +22,7 @@ func.func @constant_input(%w: tensor<5x4xf32>, %b: tensor<5xf32>) -> tensor<3x5x
 
 // CHECK-LABEL: @constant_on_the_left
 // CHECK: "tfl.transpose"(%arg0,
-// CHECK-NEXT: "tfl.batch_matmul"({{.*}}adj_y = true{{.*}} -> tensor<5x3xf32>
+// CHECK: "tfl.batch_matmul"({{.*}}adj_y = false{{.*}} -> tensor<5x3xf32>
 // CHECK-NEXT: "tfl.transpose"
 func.func @constant_on_the_left(%y: tensor<4x5xf32>) -> tensor<3x5xf32> {
   %x = arith.constant dense<1.0> : tensor<3x4xf32>

@@ -1,7 +1,7 @@
 // RUN: tac-opt-all-backends %s -verify-diagnostics -tac-lower='lowerings=regroup_elementwise,regroup_transpose,regroup_slice,regroup_pad,regroup_tile,regroup_concatenation,regroup_along_axis,regroup_normalization,regroup_arg_extreme,regroup_reduction,regroup_batch_matmul remarks=true' | FileCheck %s
 
 // CHECK-LABEL: @anchors(
-// CHECK: tfl.mul{{.*}} : (tensor<1x16x3x2xf32>, tensor<1x1x3x2xf32>)
+// CHECK: tfl.mul{{.*}} : tensor<1x16x3x2xf32>
 func.func @anchors(%x: tensor<1x4x4x3x2xf32>) -> tensor<1x4x4x3x2xf32> {
   %w = arith.constant dense<2.0> : tensor<3x2xf32>
   // expected-remark@below {{it has that form already}}

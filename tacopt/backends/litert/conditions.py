@@ -3,10 +3,10 @@
 import math
 from typing import Literal
 
+from tacopt.analysis.gpu_data_faults import is_risky_power, may_hold_lowest
+from tacopt.analysis.gpu_lanes import spoiled_operands
 from tacopt.analysis.tensors import is_fixed
-from tacopt.backends.litert.data_faults import is_risky_power, may_hold_lowest
 from tacopt.backends.litert.fused_sums import is_fused_wrongly
-from tacopt.backends.litert.lanes import spoiled_operands
 from tacopt.backends.litert.merged_pads import merging_of
 from tacopt.backends.litert.shape_relations import shapes
 from tacopt.backends.litert.split_parts import meeting_of

@@ -4,8 +4,8 @@ The sum is then never written, and a maximum or a minimum starts from one of the
 """
 
 from tacopt.analysis.bounds import StandsFor
+from tacopt.analysis.gpu_layout import layout
 from tacopt.analysis.tensors import is_fixed
-from tacopt.backends.litert.gpu_layout import layout
 from tacopt.dialects import func
 from tacopt.ir import Operation, Value, shapes_agree
 

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Literal
 
 from tacopt.analysis.bounds import bounds_of
+from tacopt.analysis.gpu_layout import LANES
 from tacopt.analysis.padding import Padding, float_padding
 from tacopt.analysis.tensors import is_fixed
-from tacopt.backends.litert.gpu_layout import LANES
 from tacopt.dialects import func
 from tacopt.ir import Operation, Value, shapes_agree
 

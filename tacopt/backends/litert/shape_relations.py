@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Literal
 
+from tacopt.analysis.gpu_data_faults import finds_first_maximum
+from tacopt.analysis.gpu_layout import LANES, crops_agree, image_of
 from tacopt.analysis.tensors import is_fixed, likely_shape
-from tacopt.backends.litert.data_faults import finds_first_maximum
-from tacopt.backends.litert.gpu_layout import LANES, image_of
 from tacopt.dialects import integers_of
 from tacopt.dialects.mediapipe import transposed_window
 from tacopt.ir import Operation, Shape
@@ -128,16 +128,6 @@ def _cropped_alike(op: Operation, operands: list[Shape], result: Shape) -> bool:
     if window is None or window.padding != "SAME":
         return True
     return crops_agree(operands[0], operands[1], (window.stride_h, window.stride_w), result)
-
-
-def crops_agree(image: Shape, filter: Shape, strides: Shape, result: Shape) -> bool:
-    """The CPU crops by the result's size, and the GPU by the input's. Both start at one pixel."""
-    axes = zip(image[1:3], filter[1:3], strides, result[1:3])
-    return all(
-        max((count - 1) * stride + taps - size, 0) // 2
-        == max(taps - 1 - (count - 1) % stride, 0) // 2
-        for count, taps, stride, size in axes
-    )
 
 
 def _stacks_behind_batch(op: Operation, operands: list[Shape], result: Shape) -> bool:

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from tacopt.analysis.gpu_layout import is_relabelling, layout
 from tacopt.analysis.tensors import is_fixed
-from tacopt.backends.litert.gpu_layout import is_relabelling, layout
 from tacopt.dialects import func, spec_of
 from tacopt.dialects.shapes.rules import replaced
 from tacopt.ir import Operation, Value

@@ -4,8 +4,8 @@ It holds a computed tensor as a batch of images, with the first dimension as the
 rank. A constant has no batch: its last three dimensions are an image.
 """
 
+from tacopt.analysis.gpu_layout import layout
 from tacopt.analysis.tensors import is_fixed
-from tacopt.backends.litert.gpu_layout import layout
 from tacopt.ir import Operation, Shape
 
 _SUMS = ("tfl.add", "tfl.add_n")

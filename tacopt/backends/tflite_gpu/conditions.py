@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Literal
 
+from tacopt.analysis.gpu_data_faults import is_risky_power
+from tacopt.analysis.gpu_lanes import spare_lane
+from tacopt.analysis.gpu_layout import LANES, crops_agree, is_relabelling, layout
 from tacopt.analysis.operands import constant_view, unwidened
 from tacopt.analysis.padding import float_padding
 from tacopt.analysis.tensors import is_fixed, likely_shape
-from tacopt.backends.litert.data_faults import is_risky_power
-from tacopt.backends.litert.gpu_layout import LANES, is_relabelling, layout
-from tacopt.backends.litert.lanes import spare_lane
-from tacopt.backends.litert.shape_relations import crops_agree
 from tacopt.backends.tflite_gpu import broadcasts
 from tacopt.dialects import dense_of, func, integers_of, spec_of
 from tacopt.ir import Operation, Shape, Value

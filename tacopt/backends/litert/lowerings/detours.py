@@ -1,10 +1,10 @@
 """Extra ops that keep the accelerator from a fusion or a shortcut that it gets wrong."""
 
 from tacopt.analysis.declining import Declined, require
+from tacopt.analysis.gpu_lanes import spoiled_operands
 from tacopt.analysis.operands import constant_integers, shape_of
 from tacopt.analysis.padding import float_padding
 from tacopt.backends.litert.fused_sums import is_fused_wrongly
-from tacopt.backends.litert.lanes import spoiled_operands
 from tacopt.dialects.shapes.rules import normal_axis, replaced
 from tacopt.ir import DYNAMIC, F32, I32, Operation, Value
 from tacopt.rewrites.builder import Builder

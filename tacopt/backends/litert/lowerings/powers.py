@@ -5,8 +5,8 @@ from functools import reduce
 import numpy as np
 
 from tacopt.analysis.declining import require
+from tacopt.analysis.gpu_data_faults import is_risky_power
 from tacopt.analysis.operands import constant_array, unwidened
-from tacopt.backends.litert.data_faults import is_risky_power
 from tacopt.backends.protocol import Array
 from tacopt.ir import F32, Operation, Value
 from tacopt.rewrites.builder import Builder

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tacopt.analysis.declining import require
+from tacopt.analysis.gpu_data_faults import MOST_IN_ORDER, finds_first_maximum, may_hold_lowest
+from tacopt.analysis.gpu_layout import LANES, layout
 from tacopt.analysis.operands import constant_axis, constant_integers, shape_of, static_shape
-from tacopt.backends.litert.data_faults import MOST_IN_ORDER, finds_first_maximum, may_hold_lowest
-from tacopt.backends.litert.gpu_layout import LANES, layout
 from tacopt.dialects.shapes.rules import product
 from tacopt.ir import DYNAMIC, F32, I32, I64, Operation, Value
 from tacopt.limits import MAX_FOLD_GROWTH

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from tacopt.analysis.declining import require
+from tacopt.analysis.gpu_lanes import spare_lane
 from tacopt.analysis.operands import constant_array, shape_of, static_shape, unwidened
 from tacopt.analysis.tensors import is_fixed
-from tacopt.backends.litert.lanes import spare_lane
 from tacopt.dialects import setting, spec_of
 from tacopt.dialects.shapes.rules import normal_axis, product
 from tacopt.ir import DYNAMIC, F32, I32, Operation, Value

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from tacopt.analysis.bounds import StandsFor
+from tacopt.analysis.gpu_layout import LANES, channels_of, is_relabelling
 from tacopt.analysis.operands import unwidened
-from tacopt.backends.litert.gpu_layout import LANES, channels_of, is_relabelling
 from tacopt.dialects import dense_of, spec_of
 from tacopt.ir import Operation, Value
 

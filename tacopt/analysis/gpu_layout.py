@@ -24,3 +24,13 @@ def is_relabelling(op: Operation) -> bool:
     if op.name != "tfl.reshape":
         return False
     return layout(op.operands[0].type.shape or ()) == layout(op.result.type.shape or ())
+
+
+def crops_agree(image: Shape, filter: Shape, strides: Shape, result: Shape) -> bool:
+    """The CPU crops a transposed convolution by its result's size, and a GPU by its input's."""
+    axes = zip(image[1:3], filter[1:3], strides, result[1:3])
+    return all(
+        max((count - 1) * stride + taps - size, 0) // 2
+        == max(taps - 1 - (count - 1) % stride, 0) // 2
+        for count, taps, stride, size in axes
+    )

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tacopt.analysis.bounds import StandsFor, bounds_of
+from tacopt.analysis.gpu_layout import LANES
 from tacopt.analysis.operands import unwidened
-from tacopt.backends.litert.gpu_layout import LANES
 from tacopt.dialects import dense_of, is_constant
 from tacopt.ir import DYNAMIC, F32, Operation, Shape, Value
 
