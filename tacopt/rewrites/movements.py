@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, combinations, pairwise, permutations
+from math import prod
 from typing import TypeVar
 
 from tacopt.analysis.declining import require
@@ -65,6 +66,23 @@ def padded(
         return build.ops(name, [part, build.integers(step), *rest], [None], None, **attributes)[0]
 
     return _in_steps(value, dict(enumerate(amounts)), (0, 0), emit, build)
+
+
+def padded_in_rows(value: Value, amounts: Sequence[tuple[int, int]], build: Builder) -> Value:
+    """A pad whose innermost loop is long, however few channels there are."""
+    shape = shape_of(value)
+    last = max((axis for axis, edges in enumerate(amounts) if any(edges)), default=None)
+    if last is None:
+        return value
+    require(min(shape[1:] + shape[last:]) > 0, "a dimension is dynamic or empty")
+    inner, (before, after) = prod(shape[last + 1 :]), amounts[last]
+    rows = build.reshape(value, (*shape[:last], shape[last] * inner))
+    rows = build.op(
+        "tfl.pad", rows, build.integers([*amounts[:last], (before * inner, after * inner)])
+    )
+    return build.reshape(
+        rows, (*shape_of(rows)[:last], shape[last] + before + after, *shape[last + 1 :])
+    )
 
 
 def tiled(value: Value, multiples: Sequence[int], build: Builder) -> Value:

@@ -13,8 +13,8 @@ from tacopt.ir.floats import round_to_f32
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.movements import require_listable
 
-#: TensorFlow Lite Micro joins no more tensors than this at a time.
-_MOST_PARTS = 10
+#: XNNPACK joins no more tensors than this at a time, and TensorFlow Lite Micro no more than 10.
+_MOST_PARTS = 5
 #: Each run of indices costs an op.
 _MOST_RUNS = 256
 

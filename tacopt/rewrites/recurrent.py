@@ -26,7 +26,9 @@ _GATE_LIMIT = 8.0
 _EPSILON = 1e-8
 
 
-def unroll_recurrent(module: Operation, approximate: bool = False) -> dict[Value, Value]:
+def unroll_recurrent(
+    module: Operation, approximate: bool = False, where: Callable[[Operation], bool] = bool
+) -> dict[Value, Value]:
     """Unroll what can be, and return each variable tensor with its value after the run.
 
     Nothing writes those tensors any more, so the caller must carry the values to the next run.
@@ -36,7 +38,7 @@ def unroll_recurrent(module: Operation, approximate: bool = False) -> dict[Value
     room = MAX_UNROLLED_OPS
     # A function that others call may run any number of times in one run.
     for function in (entry.function for entry in entry_points(module)):
-        for op in [op for op in function.body if op.name in _UNROLLERS]:
+        for op in [op for op in function.body if op.name in _UNROLLERS and where(op)]:
             layer = _Layer(op, room, approximate)
             try:
                 layer.finish(_UNROLLERS[op.name](layer))

@@ -12,7 +12,8 @@ from tacopt.dialects import func
 from tacopt.dialects.verifier import verify
 from tacopt.ir import numpy_dtype
 from tacopt.rewrites import recurrent
-from tacopt.text import parse
+from tacopt.rewrites.state_in_place import unroll_in_place
+from tacopt.text import parse, print_ir
 from tacopt.tflite.writer import write_model
 
 ACTIVATIONS = ["TANH", "RELU", "RELU6", "RELU_N1_TO_1", "NONE"]
@@ -237,3 +238,28 @@ def test_an_op_that_would_pass_the_limit_stays_as_it_is(monkeypatch):
     before = [(op, list(op.operands)) for op in module.walk()]
     assert not recurrent.unroll_recurrent(module)
     assert [(op, list(op.operands)) for op in module.walk()] == before
+
+
+@pytest.mark.parametrize(
+    ("make", "name"), [(lstm, "unidirectional_sequence_lstm"), (lstm, "lstm"), (rnn, "rnn")]
+)
+def test_state_that_stays_in_place_carries_over_and_can_be_reset(make, name):
+    for seed in range(6):
+        layer = Layer(seed)
+        text = make(layer, name)
+        module = parse(text)
+        assert unroll_in_place(module, bool), seed
+        models = [Interpreter(model_content=compile_mlir(it)) for it in (text, print_ir(module))]
+        for run in range(6):
+            x = layer.random.uniform(-1, 1, models[0].get_input_details()[0]["shape"])
+            expected, actual = (_step(model, x, reset=run % 3 == 0) for model in models)
+            np.testing.assert_allclose(actual, expected, 1e-3, 1e-4, err_msg=str(seed))
+
+
+def _step(model, x, *, reset):
+    model.allocate_tensors()
+    if reset:
+        model.reset_all_variables()
+    model.set_tensor(model.get_input_details()[0]["index"], x.astype(np.float32))
+    model.invoke()
+    return model.get_tensor(model.get_output_details()[0]["index"])

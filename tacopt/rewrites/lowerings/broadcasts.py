@@ -13,6 +13,7 @@ from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering
 from tacopt.rewrites.movements import picked, require_listable, require_movable, tiled
+from tacopt.rewrites.picking import concatenated
 from tacopt.rewrites.regrouping import (
     Grouping,
     changed,
@@ -170,3 +171,25 @@ def tile_as_gather(op: Operation, build: Builder) -> Value:
             require_listable(shape[axis])
             value = picked(value, axis, [*range(shape[axis] // count)] * count, build)
     return value
+
+
+@lowering("tfl.broadcast_to tfl.tile", Exactness.BITWISE)
+def repeat_by_concatenation(op: Operation, build: Builder) -> Value:
+    """broadcast_to(x) = concatenation(x, x, ...) along each axis that grows, and likewise tile"""
+    shape = result_shape(op)
+    require(all(size > 0 for size in shape), "a dimension is dynamic or empty")
+    require_movable(op.result)
+    value = build.reshape(op.operands[0], _at_rank(shape_of(op.operands[0]), len(shape)))
+    for axis in reversed(range(len(shape))):
+        require_listable(count := shape[axis] // shape_of(value)[axis])
+        value = concatenated([value] * count, axis, build)
+    return value
+
+
+@lowering("tfl.concatenation", Exactness.BITWISE)
+def concatenation_in_steps(op: Operation, build: Builder) -> Value:
+    """concatenation(xs) = concatenation(concatenation(a few of xs), ...)"""
+    require(all(x.type.element is op.result.type.element for x in op.operands), "scales differ")
+    require(op.get("fused_activation_function") == "NONE", "it has a fused activation")
+    require(len(op.operands) > 1, "it has one part")
+    return changed(op, concatenated(op.operands, op.get("axis"), build))

@@ -5,10 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from tacopt.analysis.arithmetic import RESHAPES
-from tacopt.analysis.declining import require
+from tacopt.analysis.declining import Declined, require
 from tacopt.analysis.evaluation import data_positions, holds_numbers
-from tacopt.analysis.operands import constant_integers, producer, shape_of
-from tacopt.dialects import setting
+from tacopt.analysis.operands import (
+    constant_array,
+    constant_integers,
+    producer,
+    real_values,
+    shape_of,
+)
+from tacopt.dialects import func, is_constant, setting
 from tacopt.dialects.shapes import infer_shapes
 from tacopt.dialects.shapes.slicing import strided_axes
 from tacopt.ir import DYNAMIC, Operation, Type, Value, numpy_dtype
@@ -151,6 +157,23 @@ def cancel_casts(op: Operation, build: Builder) -> Value:
     require(source.type.element is op.result.type.element, "it does not cast back")
     require(_holds_all_of(between.type, source.type), "the first cast loses values")
     return source
+
+
+@lowering("tfl.add tfl.sub", Exactness.BITWISE)
+def drop_sum_with_zero(op: Operation, build: Builder) -> Value:
+    """x + 0 = x - 0 = x, for quantized x whose scale the result keeps"""
+    value, zero = op.operands
+    if op.name == "tfl.add" and is_constant(value):
+        zero, value = value, zero
+    own, other = value.type.quantization, zero.type.quantization
+    if not (own and other and value.type is op.result.type):
+        raise Declined("it is not quantized as its result is")
+    require(not real_values(constant_array(zero, "term"), other).any(), "it adds something")
+    # The kernel first brings both to the coarser scale, which could round `value`.
+    require(max(other.scales) <= 256 * own.scales[0], "its zero has a far coarser scale")
+    require(op.get("fused_activation_function") == "NONE", "it has a fused activation")
+    require(not func.is_returned(op.result), "the output needs its own tensor")
+    return value
 
 
 CLEANUP = (

@@ -13,7 +13,7 @@ from tacopt.ir import F32, I32, Operation, Value
 from tacopt.limits import MAX_FOLD_GROWTH
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.lowering import Exactness, lowering
-from tacopt.rewrites.movements import padded, picked, require_listable
+from tacopt.rewrites.movements import padded, padded_in_rows, picked, require_listable
 from tacopt.rewrites.regrouping import changed
 
 
@@ -79,3 +79,12 @@ def infinite_pad_as_concatenation(op: Operation, build: Builder) -> Value:
     filler = constant_array(op.operands[2], "value")
     require(filler.size == 1 and np.isinf(filler).all(), "the value is not one infinity")
     return bordered(op, filler.item(), build)
+
+
+@lowering("tfl.pad", Exactness.BITWISE)
+def pad_whole_rows(op: Operation, build: Builder) -> Value:
+    """pad(x) = reshape(pad(x with the axes after the last padded one merged into it))"""
+    edges = constant_integers(op.operands[1], "paddings")
+    require(any(edges) and not any(edges[-2:]), "its last axis is padded, or none is")
+    require(op.operands[0].type.element is op.result.type.element, "it changes the quantization")
+    return padded_in_rows(op.operands[0], list(zip(edges[::2], edges[1::2])), build)
