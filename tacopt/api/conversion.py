@@ -53,6 +53,7 @@ def convert(
     require_full: bool = False,
     require_verified: bool = False,
     max_cpu_ops: float = math.inf,
+    threads: int = 1,
     **options: Unpack[PlanOptions],
 ) -> Conversion:
     """Rewrite `model`, a file or its bytes, for the accelerators.
@@ -62,12 +63,14 @@ def convert(
     Raises `TacoptError`, having written nothing, if the outputs are not shown to be the same on
     seeded inputs or on `inputs` (a mapping, an `.npz` file or a folder of them), if an accelerator
     computes the result wrongly beyond repair, or if a requirement or `max_cpu_ops` is not met.
+    The result is timed against `model` on the CPU, with `threads` threads.
     """
     stages = {
         "repair": verify,
         "require_full": require_full,
         "require_verified": require_verified,
         "max_cpu_ops": max_cpu_ops,
+        "threads": threads,
     }
     with scratch_files() as scratch:
         source = scratch.model(model)

@@ -18,8 +18,7 @@ from tacopt.planner.goal import Goal
 from tacopt.planner.search import Version
 from tacopt.splitting.plan_folder import read_plan
 from tacopt.targets import Target
-from tacopt.verification.dataflow import input_hints
-from tacopt.verification.trials import Recorder
+from tacopt.verification.racing import timing_calls
 
 _SECONDS = 1.0
 
@@ -83,12 +82,7 @@ class Bench:
     def _calls(self, path: PathLike) -> dict[str, Arrays]:
         """Seeded inputs on which each entry runs, at the sizes that the estimate is for."""
         interface = read_interface(path)
-        load = loader(backend_of(self._target.cpu), path, Settings())
-        recorder = Recorder(self._child, load, input_hints(path, interface))
-        reference = recorder.record(interface.entries, {}, resize=False)
-        for cause in reference.failures.values():
-            raise TacoptError(f"does not run: {cause}")
-        calls = {call.key: call.inputs for call in reversed(reference.trials[0].calls)}
+        calls = timing_calls(self._child, self._target, Path(path), interface)
         for key, entry in interface.entries.items():
             if any(calls[key][port.name].shape != port.shape for port in entry.inputs):
                 raise TacoptError("does not run at its stored sizes; give others to `convert`")

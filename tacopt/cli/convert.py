@@ -32,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--inputs", metavar="PATH", help="verify on this .npz file, or folder of them"
     )
+    parser.add_argument(
+        "--threads",
+        metavar="N",
+        type=int,
+        default=1,
+        help="time it on the CPU with this many threads (default: %(default)s)",
+    )
 
 
 def _convert(
@@ -49,6 +56,7 @@ def _convert(
             require_full=arguments.require_full,
             require_verified=arguments.require_verified,
             max_cpu_ops=arguments.max_cpu_ops,
+            threads=arguments.threads,
             **plan_options(arguments),
         )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tacopt.api.bundles import Row
 from tacopt.api.planning import plan
-from tacopt.cli import batch
+from tacopt.cli import all_targets, batch
 from tacopt.cli.planning import add_plan_options, add_report_options, plan_options, report, working
 from tacopt.models.containers import is_bundle
 from tacopt.report.terminal import printable
@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.target == all_targets.ALL:
+        return all_targets.run(arguments)
     if batch.is_batch(arguments.models) or is_bundle(arguments.models[0]):
         models = batch.models_of(arguments)
         return batch.run_each(models, partial(_rows, arguments), as_json=arguments.json)

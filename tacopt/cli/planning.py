@@ -56,7 +56,11 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
 
 def add_plan_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--target", default="litert", help="a name or a .toml file (default: %(default)s)")
+    add(
+        "--target",
+        default="litert",
+        help="a name, a .toml file, or for `plan`, all (default: %(default)s)",
+    )
     add(
         "--devices", metavar="A,B", type=parse_list, default=(), help="default: all of the target's"
     )

@@ -13,7 +13,10 @@ class Legalize(PlanningPass):
 
     def apply(self, module: Operation, goal: Goal, context: Context) -> None:
         number_ops(module)
-        best = improve(Version(module, goal))
+        start = Version(module, goal)
+        if goal.target.tuning and not start.misplaced:
+            return  # Only a measured gain, or a fault, is a reason to change such a model.
+        best = improve(start)
         if best.module is not module:
             adopt(module, best.module, best.lowerings)
             record(module, unplanned=best.module)

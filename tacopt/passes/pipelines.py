@@ -9,6 +9,7 @@ from tacopt.passes.pin_shapes import PinShapes
 from tacopt.passes.prepare import Prepare
 from tacopt.passes.repair import Repair
 from tacopt.passes.target_passes import TargetPasses
+from tacopt.passes.tune import Time, Tune
 from tacopt.passes.verify import Verify
 from tacopt.pipeline.base import Pass, Pipeline, option
 
@@ -57,15 +58,18 @@ class Convert(Opening):
     require_full: bool = option(False, "fail unless the model is wholly delegated")
     max_cpu_ops: float = option(math.inf, "fail if more ops than this stay on the CPU")
     require_verified: bool = option(False, "fail unless it was run on an accelerator")
+    threads: int = option(1, "how many threads the app gives the CPU")
 
     def passes(self) -> list[Pass]:
         repair = self.as_stage(Repair)
         return [
             *super().passes(),
+            self.as_stage(Tune, measure=self.repair),
             *repair.stages(),
             *([repair] if self.repair else []),
             *([self.as_stage(Annotate)] if self.remarks else []),
             self.as_stage(Verify),
+            *([self.as_stage(Time)] if self.repair else []),
         ]
 
 

@@ -17,6 +17,8 @@ class Retype(PlanningPass):
     """Compute int16 and hybrid ops in float, and uint8 ones in int8, if more is then delegated."""
 
     def apply(self, module: Operation, goal: Goal, context: Context) -> None:
+        if goal.target.tuning:
+            return  # It has retypings of its own, which must be shown to be faster.
         best = best_retyped(Version(module, goal))
         if best.module is not module:
             _adopt_retyped(module, best.module, best.lowerings)

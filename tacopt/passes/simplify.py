@@ -1,5 +1,6 @@
 from tacopt.ir import Operation
 from tacopt.pipeline.base import Context, Pass
+from tacopt.planner.pins import is_held_on_cpu
 from tacopt.rewrites.simplify import simplify
 
 
@@ -7,4 +8,4 @@ class Simplify(Pass):
     """Fold constants and shapes, drop needless ops, fuse dilations, open loops and composites."""
 
     def run(self, module: Operation, context: Context) -> None:
-        simplify(module)
+        simplify(module, is_held_on_cpu)

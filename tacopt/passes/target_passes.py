@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.ir import Operation
 from tacopt.passes.annotate import Annotate
@@ -12,6 +14,30 @@ from tacopt.planner.marks import take_marks
 from tacopt.planner.size_guards import guard_input_sizes
 
 
+def listed_passes(listed: Sequence[str], key: str, context: Context) -> list[tuple[str, Pass]]:
+    """The passes that the target lists under `key`, with their flags, checked."""
+    try:
+        passes = parse_pipeline(",".join(listed))
+    except TacoptError as error:
+        raise TacoptError(f"target '{context.target.name}': {key}: {error}") from None
+    for _, each in passes:
+        each.check(context)
+    return passes
+
+
+def apply_passes(
+    module: Operation, passes: Sequence[tuple[str, Pass]], context: Context
+) -> list[str]:
+    """Returns the flags of those that changed `module`."""
+    applied = []
+    for flag, each in passes:
+        before = fingerprint(module)
+        run_passes(module, [each], context)
+        take_marks(module)
+        applied += [flag] if fingerprint(module) != before else []
+    return applied
+
+
 class TargetPasses(PlanningPass):
     """Run the passes that the target lists for one stage of converting."""
 
@@ -23,28 +49,18 @@ class TargetPasses(PlanningPass):
         stages = {"optimize": listed.optimize, "finish": listed.finish}
         if self.stage not in stages:
             raise TacoptError(unknown_name("stage", self.stage, stages))
-        try:
-            return parse_pipeline(",".join(stages[self.stage]))
-        except TacoptError as error:
-            place = f"target '{context.target.name}': passes.{self.stage}"
-            raise TacoptError(f"{place}: {error}") from None
+        return listed_passes(stages[self.stage], f"passes.{self.stage}", context)
 
     def check(self, context: Context) -> None:
-        for _, each in self._passes(context):
-            each.check(context)
+        self._passes(context)
 
     def apply(self, module: Operation, goal: Goal, context: Context) -> None:
         if not (passes := self._passes(context)):
             return
-        copy, applied = module.clone(), []
+        copy = module.clone()
         if self.annotate:
             self.as_stage(Annotate).apply(copy, goal, context)
-        for flag, each in passes:
-            before = fingerprint(copy)
-            run_passes(copy, [each], context)
-            take_marks(copy)
-            applied += [flag] if fingerprint(copy) != before else []
-        if applied:
+        if applied := apply_passes(copy, passes, context):
             guard_input_sizes(copy, module, goal.accelerators)
             adopt(module, copy, tuple(applied))
             if self.stage == "finish" and not history_of(module).unplanned:

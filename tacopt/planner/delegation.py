@@ -102,9 +102,9 @@ def _delegate(
     weights = {position for position in free if is_weight(nodes[position].op)}
     for device, refused in zip(accelerators, rejected):
         wanted = {position for position in free if nodes[position].op not in refused}
-        # Weights go along only if everything does. Otherwise they are CPU ops like any other.
+        # On most devices, weights go along only if everything does.
         if len(wanted) < len(nodes):
-            wanted -= weights
+            wanted -= set() if device.table.always_takes_weights else weights
             groups = _groups(nodes, plan, wanted)
             offered = [_joined(group) for group in groups if group[0][0] in wanted]
             offered.sort(key=len, reverse=True)

@@ -26,17 +26,17 @@ class OneFile:
         self._history, self._adapter = history_of(module), PortAdapter.of(module)
 
     @cached_property
-    def _path(self) -> Path:
+    def path(self) -> Path:
         unchanged = None if self._history.original else self._history.file
         return unchanged or write_scratch(self._module, self._scratch / "converted.tflite")
 
     @property
     def interface(self) -> Interface:
-        return self._adapter.interface(read_interface(self._path))
+        return self._adapter.interface(read_interface(self.path))
 
     def loader(self, device: Device, precision: Precision) -> Loader:
-        load = loader(backend_of(device), self._path, Settings(precision))
-        return self._adapter.loader(load, self._path)
+        load = loader(backend_of(device), self.path, Settings(precision))
+        return self._adapter.loader(load, self.path)
 
     def delegated(self, device: Device) -> Collection[Operation]:
         return delegated_ops(self._module, device)

@@ -9,6 +9,9 @@ from tacopt.ir import Operation
 from tacopt.planner.pins import pinned_device
 from tacopt.planner.search import Version
 
+#: Estimates are too rough for a smaller loss to be worth naming.
+_SLOWER = 1.15
+
 
 def hints(after: Version, cpu_only: float, gain: str | None, *, changed: bool) -> Iterator[str]:
     """`gain` says what pinning the shapes would bring, if anything."""
@@ -24,6 +27,12 @@ def hints(after: Version, cpu_only: float, gain: str | None, *, changed: bool) -
     if after.outcome.partitions and cpu_only < after.estimate.total:
         ratio = after.estimate.total / (cpu_only or 1)
         yield f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"
+
+
+def slower_hint(before: Version, after: Version) -> Iterator[str]:
+    ratio = after.estimate.total / (before.estimate.total or 1)
+    if ratio > _SLOWER and before.outcome.status != "refused":
+        yield f"the converted model is estimated to take {ratio:.1f}x as long as the original"
 
 
 def _given_quantized_work(version: Version) -> list[str]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from tacopt.dialects import tac
 from tacopt.models.port_changes import PortForm
+from tacopt.verification.speeds import Speed, Tuning
 from tacopt.verification.verdicts import OnDevice
 
 FORMAT = 1
@@ -140,6 +141,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     #: That of the fields that end in `_us`: "us" unless the target's costs are not times.
     unit: str
     devices: tuple[str, ...]
+    #: What each of them is called in a sentence.
+    device_names: dict[str, str] = {}
+    #: Whether no accelerator has a backend, so that nothing can confirm the two forecasts.
+    is_prediction: bool = False
     objective: str
     before: Forecast
     after: Forecast
@@ -147,6 +152,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     on_device: OnDevice | None = None
     #: What came of comparing it with the original on the CPU, if `convert` did that.
     verification: CpuComparison | None = None
+    #: The converted model against the original on this machine's CPU, if `convert` timed them.
+    cpu_speed: Speed | None = None
+    #: For a target whose aim is speed, the rewrites that were tried.
+    tuning: Tuning | None = None
     #: None unless `allow` or `outputs` changed the inputs or the outputs.
     interface: AppChanges | None = None
     cpu_only_us: float
@@ -166,6 +175,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     ops: tuple[PlannedOp, ...]
     #: For a bundle, the plan of each model. The rest is then about the one least delegated.
     members: "tuple[Plan, ...]" = ()
+
+    def called(self, device: str) -> str:
+        return self.device_names.get(device, f"the {device}")
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode()

@@ -16,7 +16,10 @@ from tacopt.report.app_changes import app_changes
 from tacopt.report.flag_hints import flag_hints
 from tacopt.report.plan import Plan
 from tacopt.rewrites.pinning import has_dynamic_inputs, pin_shapes
+from tacopt.verification.speeds import Speed, Tuning
 from tacopt.verification.verdicts import OnDevice
+
+_PIN_TO_TUNE = "with --static-shapes or --input-shape, more rewrites may apply"
 
 
 def plan_of(
@@ -34,7 +37,12 @@ def plan_of(
     before = Version(history.original, goal) if history.original else after
     begun = history.reshaped or history.pinned
     start = Version(begun, goal) if begun else before
-    if history.pinned and not after.improves_on(before) and _is_worse(after, before):
+    if (
+        history.pinned
+        and not goal.target.tuning
+        and not after.improves_on(before)
+        and _is_worse(after, before)
+    ):
         warnings = [
             *warnings,
             ("worse-when-pinned", "at the pinned shapes, more is left on the CPU than before"),
@@ -44,18 +52,30 @@ def plan_of(
         found = f"this machine's {seen.device} leaves {seen.cpu_ops} of the ops on the CPU"
         warnings = [*warnings, ("mispredicted", f"{found}, which is not what the target predicts")]
     planned, cpu_only = _planned_devices(after), analysis.cpu_only_time(start)
-    gain = _gain_from_static_shapes(start, after) if suggest_shapes else None
     warnings = [*warnings, *advice.warnings(after, planned)]
     is_run = bool(seen and seen.verdict != "not_run")
+    if goal.target.tuning:
+        hints = [_PIN_TO_TUNE] * (suggest_shapes and has_dynamic_inputs(start.module))
+    else:
+        gain = _gain_from_static_shapes(start, after) if suggest_shapes else None
+        hints = [
+            *(flag_hints(start, after) if suggest_flags else ()),
+            *advice.hints(after, cpu_only, gain, changed=after is not before and not is_run),
+            *advice.slower_hint(start, after),
+        ]
     return Plan(
         model=as_text(history.name),
         target=as_text(goal.target.name),
         unit=goal.target.unit,
         devices=tuple(device.name for device in goal.devices),
+        device_names={device.name: device.called for device in goal.devices},
+        is_prediction=bool(goal.accelerators) and not any(d.backend for d in goal.accelerators),
         objective=goal.objective,
         before=analysis.forecast(before, history.size),
         after=analysis.forecast(after, size),
         on_device=seen,
+        cpu_speed=module.note(Speed),
+        tuning=module.note(Tuning),
         interface=app_changes(history, state_file),
         cpu_only_us=cpu_only,
         changed=after is not before,
@@ -66,10 +86,7 @@ def plan_of(
         hazards=len(after.hazards),
         warnings=tuple(as_text(text) for _, text in warnings),
         warning_codes=tuple(code for code, _ in warnings),
-        hints=(
-            *(flag_hints(start, after) if suggest_flags else ()),
-            *advice.hints(after, cpu_only, gain, changed=after is not before and not is_run),
-        ),
+        hints=tuple(hints),
         ops=tuple(analysis.planned_ops(after, planned)),
     )
 

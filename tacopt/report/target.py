@@ -44,6 +44,11 @@ def show_target(target: Target, console: Console) -> None:
     show_table(_titled(target.name, target.description), (), facts, console)
     for device in target.devices.values():
         _show_device(device, console)
+    steps = (
+        (name, ", ".join((*each.passes, *each.lowerings)) + " (with --allow retype)" * each.retypes)
+        for name, each in target.tuning.items()
+    )
+    show_table("Tuning", ("rewrite", "what it applies, if that is faster"), steps, console)
 
 
 def _show_device(device: Device, console: Console) -> None:

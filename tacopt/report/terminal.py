@@ -18,6 +18,10 @@ _SEEN = {
     "compiled": ("compiled", "bold green"),
     "not_compiled": ("unfit", "bold red"),
 }
+_SPEEDS = {"faster": "bold green", "slower": "bold yellow"}
+PREDICTED = (
+    "tacopt cannot run this runtime, so these verdicts are predictions from the target's rules"
+)
 _MOST_TENSORS, _MOST_FAULTS, _MOST_LINES = 3, 4, 6
 _GENERAL_ADVICE = "change the op in the model's source, or move that step into the app"
 
@@ -52,17 +56,39 @@ def share(fraction: float) -> str:
 
 
 def describe(forecast: Forecast, plan: Plan) -> str:
-    ops, chosen = counted(forecast.ops), plan.devices[1:]
+    ops, (cpu, *chosen) = counted(forecast.ops), plan.devices
     if not chosen:
-        return f"all {ops} on the CPU"
+        return f"all {ops} on {plan.called(cpu)}"
     if forecast.status == "refused":
-        return f"the {' or '.join(chosen)} takes none of its {ops}"
+        return f"{' or '.join(map(plan.called, chosen))} takes none of its {ops}"
     if forecast.status == "full":
-        return f"all {ops} on the {' and '.join(forecast.accelerators or chosen)}"
+        return f"all {ops} on {' and '.join(map(plan.called, forecast.accelerators or chosen))}"
     return (
-        f"{forecast.ops_by_device[plan.devices[0]]} of {ops} on the CPU, "
+        f"{forecast.ops_by_device[cpu]} of {ops} on {plan.called(cpu)}, "
         f"with {share(1 - forecast.delegated_arithmetic)} of the arithmetic"
     )
+
+
+def speed_verdict(plan: Plan) -> tuple[str, str] | None:
+    """A word and its account, if speed was the aim or if converting lost some on the CPU."""
+    speed, tuning = plan.cpu_speed, plan.tuning
+    is_tuned = bool(tuning and any(each.outcome == "kept" for each in tuning.attempts))
+    if speed and (is_tuned or speed.is_slower):
+        word = "slower" if speed.is_slower else "faster" if speed.is_faster else "as fast"
+        times = f"{duration(speed.after_us, 'us')}, from {duration(speed.before_us, 'us')}"
+        where = f"{counted(speed.threads, 'thread')} of {speed.processor}, under {speed.release}"
+        return (
+            word,
+            f"{speed.speedup:.2f} times as fast (+/- {speed.spread:.2f}): {times}, on {where}",
+        )
+    if not tuning:
+        return None
+    if is_tuned:
+        ratio = plan.before.estimated_us / (plan.after.estimated_us or 1)
+        return "not timed", f"an estimated {ratio:.2f} times as fast; `tacopt convert` measures it"
+    if tuning.is_measured:
+        return "as fast", "no rewrite made it faster by more than the noise"
+    return "not timed", "the costs favour no rewrite; `tacopt convert` measures each"
 
 
 def account(seen: OnDevice) -> str:
@@ -83,7 +109,7 @@ def show_fault(fault: LocatedFault, console: Console) -> None:
             console.print(Text.assemble((f"  {label}: ", "dim"), printable(line)), soft_wrap=True)
 
 
-def show_plan(plan: Plan, console: Console) -> None:
+def _verdicts(plan: Plan) -> Table:
     table = Table.grid(padding=(0, 2))
     for when, forecast in (("Now:", plan.before), ("Converted:", plan.after)):
         time = f"estimated {duration(forecast.estimated_us, plan.unit)}"
@@ -91,16 +117,28 @@ def show_plan(plan: Plan, console: Console) -> None:
         table.add_row(
             when,
             Text(forecast.status, _STYLES[forecast.status]),
-            f"{describe(forecast, plan)}; {time}{size}",
+            printable(f"{describe(forecast, plan)}; {time}{size}"),
         )
-    if seen := plan.on_device:
+    seen = plan.on_device
+    if plan.is_prediction and not (seen and seen.is_wrong):
+        where = " and ".join(map(plan.called, plan.devices[1:]))
+        table.add_row(f"On {printable(where)}:", Text("predicted", "bold yellow"), PREDICTED)
+    elif seen:
+        where = f"On {printable(plan.called(seen.device))}:"
+        table.add_row(where, Text(*_SEEN[seen.verdict]), printable(account(seen)))
+    if speed := speed_verdict(plan):
         table.add_row(
-            f"On the {printable(seen.device)}:",
-            Text(*_SEEN[seen.verdict]),
-            printable(account(seen)),
+            "On the CPU:", Text(speed[0], _SPEEDS.get(speed[0], "bold")), printable(speed[1])
         )
-    print_trimmed(console, table)
+    return table
+
+
+def show_plan(plan: Plan, console: Console) -> None:
+    seen = plan.on_device
+    print_trimmed(console, _verdicts(plan))
     print_trimmed(console, f"Rewrites: {', '.join(plan.lowerings)}" if plan.lowerings else None)
+    for attempt in plan.tuning.attempts if plan.tuning else ():
+        console.print(f"  {printable(str(attempt))}", soft_wrap=True)
     for fault in seen.faults[:_MOST_FAULTS] if seen else ():
         show_fault(fault, console)
     if seen and len(seen.faults) > _MOST_FAULTS:

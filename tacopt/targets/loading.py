@@ -46,6 +46,11 @@ def load_target(name: PathLike) -> Target:
     return _load(name, Path(), ())[0]
 
 
+def real_targets() -> list[str]:
+    """The built-in targets that describe real systems, whose costs have a unit."""
+    return [name for name in _BUILT_IN if load_target(name).unit]
+
+
 def _load(name: PathLike, folder: Path, extenders: tuple[Path, ...]) -> tuple[Target, Table]:
     is_path = not isinstance(name, str) or name.endswith(".toml") or os.sep in name
     path = folder / name if is_path else _installed(str(name))
@@ -167,8 +172,19 @@ def _target(name: str, file: schema.TargetFile) -> Target:
         file.safeguards,
         file.passes,
         file.precision,
+        {name: each for name, each in _tuning(file).items() if each.enabled},
     )
     return target.at(DEFAULT_PRECISION)
+
+
+def _tuning(file: schema.TargetFile) -> dict[str, schema.TuningTable]:
+    tables = {
+        name: _convert(table, schema.TuningTable, f"tuning.{name}")
+        for name, table in file.tuning.items()
+    }
+    for name in (name for name, table in tables.items() if not (table.passes or table.lowerings)):
+        raise _Mistake(f"tuning.{name}", "a rewrite needs `passes` or `lowerings`")
+    return tables
 
 
 def _device(name: str, table: schema.DeviceTable, earlier: dict[str, Device], key: str) -> Device:

@@ -20,6 +20,7 @@ from tacopt.targets.schema import (
     Precision,
     RuleTable,
     TransferCosts,
+    TuningTable,
 )
 
 if TYPE_CHECKING:
@@ -137,6 +138,10 @@ class Device:
     def backend(self) -> str:
         """The name of its real runtime, or an empty string if it has none."""
         return self.table.backend or (DEFAULT_CPU_BACKEND if self.name == tac.CPU else "")
+
+    @property
+    def called(self) -> str:
+        return self.table.called or f"the {self.name}"
 
     @property
     def max_partitions(self) -> int | None:
@@ -262,7 +267,9 @@ class Target(NamedTuple):
     safeguards: Sequence[str]
     passes: JoiningPasses
     #: None if the app chooses the precision.
-    only_precision: Precision | None = None
+    only_precision: Precision | None
+    #: If there is any, the aim of converting is a faster model, and not one that is more delegated.
+    tuning: Mapping[str, TuningTable]
 
     @property
     def cpu(self) -> Device:

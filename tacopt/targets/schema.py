@@ -75,6 +75,8 @@ class BorrowedCosts(_Section, frozen=True):
 
 class DeviceTable(_Section, frozen=True):
     description: str = ""
+    #: What reports call it, if that is not "the" and its name.
+    called: str = ""
     enabled: bool = True
     #: The real runtime, by name. The CPU's default is `DEFAULT_CPU_BACKEND`.
     backend: str = ""
@@ -90,6 +92,8 @@ class DeviceTable(_Section, frozen=True):
     max_partitions: Annotated[int, Meta(ge=0, le=64)] = 0
     #: How often the runtime offers it a loop's body or a branch, and so counts the ops left there.
     offers_of_a_body: Annotated[int, Meta(ge=1, le=64)] = 1
+    #: Whether it takes the DEQUANTIZE of a float16 constant even if it leaves other ops.
+    always_takes_weights: bool = False
     lowerings: tuple[str, ...] = ()
     more_lowerings: tuple[str, ...] = ()
     #: Lowerings that are tried first, and only, on ops that it would compute wrongly.
@@ -109,6 +113,18 @@ class JoiningPasses(_Section, frozen=True):
     finish: tuple[str, ...] = ()
 
 
+class TuningTable(_Section, frozen=True):
+    """A rewrite that `convert` keeps only if the model is then faster on the CPU."""
+
+    #: Each as `FLAG` or `FLAG{a=b}`.
+    passes: tuple[str, ...] = ()
+    #: Applied after the passes, to the ops whose replacement costs less.
+    lowerings: tuple[str, ...] = ()
+    #: Whether it changes the numbers, and so needs `--allow retype`.
+    retypes: bool = False
+    enabled: bool = True
+
+
 class TargetFile(_Section, frozen=True):
     format: int
     extends: str = ""
@@ -120,6 +136,7 @@ class TargetFile(_Section, frozen=True):
     transfer: TransferCosts = TransferCosts()
     safeguards: tuple[str, ...] = DEFAULT_SAFEGUARDS
     passes: JoiningPasses = JoiningPasses()
+    tuning: Table = {}
     devices: Table = {}
     #: How the costs were measured: for people, and not interpreted.
     calibration: Table = {}

@@ -1,6 +1,6 @@
 """Running a model whose interface was changed as its app will, behind the original's interface."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -88,10 +88,17 @@ class _Adapted(Runner):
     def __init__(self, inner: Runner, adapter: PortAdapter, takes: Mapping[str, set[str]]) -> None:
         self._inner, self._adapter, self._takes = inner, adapter, takes
         self._state = {slot.input: slot.start for slot in adapter.state}
+        self.clock = inner.clock
+
+    def _given(self, key: str, inputs: Arrays) -> Arrays:
+        state = {name: array for name, array in self._state.items() if name in self._takes[key]}
+        return self._adapter.converted(key, "inputs", inputs) | state
+
+    def repeater(self, key: str, inputs: Arrays) -> Callable[[], object]:
+        return self._inner.repeater(key, self._given(key, inputs))
 
     def run(self, key: str, inputs: Arrays) -> Arrays:
-        state = {name: array for name, array in self._state.items() if name in self._takes[key]}
-        outputs = dict(self._inner.run(key, self._adapter.converted(key, "inputs", inputs) | state))
+        outputs = dict(self._inner.run(key, self._given(key, inputs)))
         for slot in (slot for slot in self._adapter.state if slot.output in outputs):
             self._state[slot.input] = np.array(outputs.pop(slot.output))
         return self._adapter.converted(key, "outputs", outputs)

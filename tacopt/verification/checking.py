@@ -46,8 +46,7 @@ def check_result(
     compared with float weights, so that their rounding hides nothing. The caller measures that.
     """
     history = history_of(result)
-    with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
-        verification = _compare_in_float(result, target, inputs, parts, Path(scratch))
+    verification = compare_result(result, target, inputs, parts)
     if verification.verdict is Verdict.DIFFERENT:
         problem = f"the result differs, so nothing was written: {verification.reason}"
         raise DiffersError(f"{history.name}: {problem}")
@@ -57,6 +56,14 @@ def check_result(
             f"{verification.reason}. Give --inputs that suit the model, or --no-verify"
         )
     return verification
+
+
+def compare_result(
+    result: Operation, target: Target, inputs: files.PathLike | None, parts: Candidate | None = None
+) -> Verification:
+    """What `check_result` goes by."""
+    with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
+        return _compare_in_float(result, target, inputs, parts, Path(scratch))
 
 
 def _compare_in_float(

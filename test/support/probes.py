@@ -35,6 +35,7 @@ _SPELLINGS |= {
     "qi4": "!quant.uniform<i4:f32, 0.25>",
     "qi8": "!quant.uniform<i8:f32, 0.0625>",
     "ri8": "!quant.uniform<i8:f32, 0.125:3>",
+    "fi8": "!quant.uniform<i8:f32, 0.00001>",
     "si8": "!quant.uniform<i8:f32, 0.00390625:-128>",
     "qu8": "!quant.uniform<u8:f32, 0.0625:128>",
     "qi16": "!quant.uniform<i16:f32, 0.0625>",

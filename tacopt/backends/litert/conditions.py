@@ -10,6 +10,7 @@ from tacopt.backends.litert.fused_sums import is_fused_wrongly
 from tacopt.backends.litert.merged_pads import merging_of
 from tacopt.backends.litert.shape_relations import shapes
 from tacopt.backends.litert.split_parts import meeting_of
+from tacopt.backends.litert.xnnpack_limits import LIMITS
 from tacopt.dialects import func, is_absent
 from tacopt.ir import Operation, Value
 
@@ -84,4 +85,5 @@ def _buffer_bytes(op: Operation, constant: Value) -> int:
 CONDITIONS = (
     *(outputs_unread_by, pad_merging, parts_meeting, finite_spare_lanes, sum_kept_apart),
     *(above_lowest, positive_base, max_buffer_bytes, shapes),
+    *LIMITS,
 )

@@ -1,7 +1,6 @@
 """LiteRT's interpreter."""
 
 import os
-import platform
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tacopt.backends.litert.log import explain, release
+from tacopt.backends.processor import processor
 from tacopt.backends.protocol import Arrays, Compiled, Identity, Runner, Settings
 from tacopt.errors import TacoptError
 from tacopt.models.interface import DEFAULT_KEY, Entry, read_interface
@@ -25,11 +25,11 @@ _RESOLVERS = {
 
 class LiteRtCpu:
     def describe(self) -> Identity:
-        return Identity(platform.machine(), release())
+        return Identity(processor(), release())
 
     def compile(self, path: Path, settings: Settings) -> Compiled:
         try:
-            return Compiled("full", runner=_Interpreter(path, settings))
+            return Compiled("full", runner=LoadedModel(path, settings))
         except TacoptError as error:
             return Compiled("refused", reasons=(str(error),))
 
@@ -42,7 +42,7 @@ def _explaining() -> Iterator[None]:
         raise TacoptError(explain(error)) from None
 
 
-class _Interpreter(Runner):
+class LoadedModel(Runner):
     def __init__(self, path: Path, settings: Settings) -> None:
         from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -50,7 +50,7 @@ class _Interpreter(Runner):
         with opened(path) as model:
             kernels = settings.kernels if _XNNPACK_ONLY.isdisjoint(op_names(model)) else "default"
         with _explaining():
-            self._interpreter = Interpreter(
+            self.interpreter = Interpreter(
                 os.fspath(path),
                 num_threads=settings.threads,
                 experimental_op_resolver_type=OpResolverType[_RESOLVERS[kernels]],
@@ -64,11 +64,11 @@ class _Interpreter(Runner):
         with _explaining():
             if key == DEFAULT_KEY:
                 return self._run_default(self._interface.default, inputs)
-            outputs: Arrays = self._interpreter.get_signature_runner(key)(**inputs)
+            outputs: Arrays = self.interpreter.get_signature_runner(key)(**inputs)
             return outputs
 
     def _run_default(self, entry: Entry, inputs: Arrays) -> Arrays:
-        interpreter = self._interpreter
+        interpreter = self.interpreter
         shapes = [inputs[port.name].shape for port in entry.inputs]
         if shapes != self._default_shapes:  # Allocating can reset the state.
             for port, shape in zip(entry.inputs, shapes):
@@ -82,8 +82,5 @@ class _Interpreter(Runner):
 
     def repeater(self, key: str, inputs: Arrays) -> Callable[[], object]:
         self.run(key, inputs)
-        if self._interface.entries[key].subgraph == 0:
-            invoke: Callable[[], object] = self._interpreter.invoke
-            return invoke
-        # The binding can run another subgraph only together with copying its inputs and outputs.
-        return partial(self._interpreter.get_signature_runner(key), **inputs)
+        # The public calls also copy tensors, which takes longer than a small model does.
+        return partial(self.interpreter._interpreter.Invoke, self._interface.entries[key].subgraph)
