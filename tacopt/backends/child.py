@@ -4,11 +4,11 @@ The child is a fresh interpreter that runs this module. Unlike `multiprocessing`
 the caller's main script, and unlike a fork it inherits no threads or GPU state.
 """
 
+import gc
 import os
 import pickle
 import queue
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from contextlib import suppress
 from enum import Enum
 from typing import IO, Any, NoReturn, ParamSpec, Self, TypeVar
 
+from tacopt.backends.processes import PythonProcess, put_back, take
 from tacopt.errors import TacoptError
 
 Parameters = ParamSpec("Parameters")
@@ -23,6 +24,10 @@ Result = TypeVar("Result")
 
 #: Seconds after which a call counts as hung.
 DEFAULT_TIMEOUT = 300.0
+_SERVE = f"import {__name__} as child; child.serve()"
+
+#: In the child: what one call leaves for the next, such as a loaded model.
+held: list[Any] = []
 
 
 class Failure(Enum):
@@ -43,19 +48,22 @@ class Child:
     """A process that starts with the first call, and anew with the first after it has died.
 
     Functions, arguments and results are pickled, so a function must be importable by its name.
-    What a call leaves in a module's globals is there for the next. One thread may call at a time.
+    What a call leaves in `held` is there for the next. One thread may call at a time.
     """
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.timeout = timeout
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: PythonProcess | None = None
         self._is_busy = False
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.stop()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self._release()
+        else:
+            self.stop()
 
     def call(
         self,
@@ -76,14 +84,14 @@ class Child:
     def warm_up(self, function: Callable[[], object]) -> None:
         """Start a call whose result is not wanted, so that the caller can work meanwhile."""
         if not self._process:
-            self._process, self._is_busy = self._start(), True
+            self._process, self._is_busy = take(_SERVE), True
             assert self._process.stdin
             with suppress(BrokenPipeError):
                 _send(pickle.dumps((function, (), {})), self._process.stdin)
 
     def _exchange(self, request: bytes | None) -> bytes:
         """Send `request`, if there is one, and wait for the next reply."""
-        process = self._process = self._process or self._start()
+        process = self._process = self._process or take(_SERVE)
         assert process.stdin and process.stdout
         expired = threading.Event()
 
@@ -109,30 +117,32 @@ class Child:
         return bytes(reply)
 
     def stop(self) -> None:
-        """End the process. It is killed, because the accelerator can crash in an orderly exit."""
+        """End the process, so that the next call gets another."""
         if process := self._process:
             self._process, self._is_busy = None, False
-            with suppress(BrokenPipeError), process:
-                process.kill()
+            process.end()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            [sys.executable, "-P", "-u", "-c", f"import {__name__} as child; child.serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        )
+    def _release(self) -> None:
+        """Leave the process to the next `Child`, if it can let go of what it holds."""
+        if self._process and not self._is_busy:
+            with suppress(ChildError):
+                self.call(_let_go)
+                put_back(self._process)
+                self._process = None
+        self.stop()
 
-    def _post_mortem(
-        self, process: "subprocess.Popen[bytes]", expired: threading.Event
-    ) -> ChildError:
+    def _post_mortem(self, process: PythonProcess, expired: threading.Event) -> ChildError:
         status = process.wait()
         self.stop()
         if expired.is_set():
             return ChildError(Failure.HUNG, f"no result within {self.timeout:g} s")
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return ChildError(Failure.CRASHED, f"the process crashed ({cause})")
+
+
+def _let_go() -> None:
+    held.clear()
+    gc.collect()
 
 
 def _send(message: object, stream: IO[bytes]) -> None:
@@ -142,6 +152,8 @@ def _send(message: object, stream: IO[bytes]) -> None:
 
 def serve() -> NoReturn:
     """The child's side: answer each request from standard input."""
+    # Ctrl-C reaches a whole group of processes. The parent decides whether this one ends.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()

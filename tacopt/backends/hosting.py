@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tacopt.backends.catalog import UnavailableError
-from tacopt.backends.child import Child, ChildError, Failure
+from tacopt.backends.child import Child, ChildError, Failure, held
 from tacopt.backends.protocol import (
     Arrays,
     Backend,
@@ -60,14 +60,11 @@ class ChildRunner(Runner):
         return self._child.call(_run, key, dict(inputs))
 
 
-_loaded: list[Compiled] = []
-
-
 def _load(load: Loader) -> Compiled:
-    _loaded.clear()
-    _loaded.append(load())
-    return replace(_loaded[0], runner=None)
+    held.clear()
+    held.append(compiled := load())
+    return replace(compiled, runner=None)
 
 
 def _run(key: str, inputs: Arrays) -> Arrays:
-    return dict(runner_of(_loaded[0]).run(key, inputs))
+    return dict(runner_of(held[0]).run(key, inputs))

@@ -37,7 +37,7 @@ class LoadedPlan:
         self._is_closed = False
         self._process_id = os.getpid()
         self._child = Child()
-        self._finalizer = weakref.finalize(self, self._child.__exit__)
+        self._finalizer = weakref.finalize(self, self._child.stop)
         parts, usable = plan.manifest.parts, {CPU}
         for device, backend in {p.device: p.backend_name for p in parts if p.device != CPU}.items():
             try:

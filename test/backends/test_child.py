@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from tacopt.backends import processes
 from tacopt.backends.child import Child, ChildError, Failure
 
 
@@ -18,9 +19,52 @@ def test_one_process_serves_every_call_and_its_noise_is_not_shown(capfd):
             assert child.call(os.write, descriptor, b"noise \xff") == 7
         assert child.call(bytes, 1 << 22) == bytes(1 << 22)
         assert child.call(os.getpid) == process
+        child.stop()
     assert capfd.readouterr() == ("", "")
     with pytest.raises(ProcessLookupError):
         os.kill(process, 0)
+
+
+def served(*code):
+    with Child() as child:
+        return [child.call(eval, each) for each in ("__import__('os').getpid()", *code)]
+
+
+def test_a_finished_process_serves_again_with_nothing_held(monkeypatch):
+    monkeypatch.setattr(processes, "_IDLE_SECONDS", 600)
+    first, _ = served("held.append(1)")
+    assert served("held") == [first, []]
+
+
+@pytest.mark.parametrize("change", ["environment", "folder", "path"])
+def test_a_process_is_not_reused_in_other_surroundings(monkeypatch, tmp_path, change):
+    [first] = served()
+    changes = {
+        "environment": partial(monkeypatch.setenv, "VK_ICD_FILENAMES", "another"),
+        "folder": partial(monkeypatch.chdir, tmp_path),
+        "path": partial(monkeypatch.syspath_prepend, tmp_path),
+    }
+    changes[change]()
+    assert served() != [first]
+    with pytest.raises(ProcessLookupError):
+        os.kill(first, 0)
+
+
+def test_a_process_that_nobody_needs_ends(monkeypatch):
+    monkeypatch.setattr(processes, "_IDLE_SECONDS", 0)
+    with Child() as child:
+        child.call(abs, 1)
+        process = child._process
+    assert process.wait(60) == -signal.SIGKILL
+
+
+def test_ctrl_c_does_not_end_an_idle_process():
+    """A notebook sends it to the whole group, in which a loaded plan waits for its next run."""
+    with Child() as child:
+        process = child.call(os.getpid)
+        for _ in range(3):
+            os.kill(process, signal.SIGINT)
+            assert child.call(os.getpid) == process
 
 
 @pytest.mark.parametrize(
