@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tacopt.dialects import is_state
-from tacopt.ir import F32, Operation, Value
+from tacopt.analysis.operands import static_shape
+from tacopt.dialects import is_state, tfl
+from tacopt.ir import F32, UNIT, Operation, Value
 from tacopt.rewrites.builder import Builder
 from tacopt.rewrites.recurrent import unroll_recurrent
 
@@ -13,21 +14,39 @@ from tacopt.rewrites.recurrent import unroll_recurrent
 _WIDEST = 512
 
 
-def unroll_in_place(module: Operation, where: Callable[[Operation], bool]) -> bool:
-    """Whether any op was unrolled."""
-    finals = unroll_recurrent(module, where=lambda op: _can_store(op) and where(op))
+def unroll_in_place(
+    module: Operation, where: Callable[[Operation], bool], *, quantized: bool = False
+) -> bool:
+    """Unroll the float ops, or else the `quantized` ones in float. Says whether there were any."""
+
+    def is_wanted(op: Operation) -> bool:
+        is_quantized = any(value.type.quantization for value in op.operands)
+        return is_quantized == quantized and _can_store(op) and where(op)
+
+    finals = unroll_recurrent(module, quantized, is_wanted)
     for variable, final in finals.items():
-        _store(final, variable)
+        _store(*(_in_float(final, variable) if variable.type.quantization else (final, variable)))
     return bool(finals)
 
 
 def _can_store(op: Operation) -> bool:
     """In these ops, the new state depends on every read of the old one, and so comes after it."""
-    types = [value.type for value in op.operands if is_state(value)]
-    fits = all(
-        it.element is F32 and it.rank == 2 and it.shape[1] <= _WIDEST for it in types if it.shape
-    )
-    return fits and op.name != "tfl.svdf"
+    shapes = [value.type.shape or () for value in op.operands if is_state(value)]
+    return op.name != "tfl.svdf" and all(len(it) == 2 and it[1] <= _WIDEST for it in shapes)
+
+
+def _in_float(final: Value, variable: Value) -> tuple[Value, Value]:
+    """Put a float variable in the place of a quantized one, which no app can see."""
+    (dequantize,), quantize = variable.users, final.op
+    assert variable.op and quantize
+    build = Builder(variable.op)
+    wide = build.constant(np.zeros(static_shape(variable)), F32)
+    build.insert()[0].attributes[tfl.IS_VARIABLE] = UNIT
+    real = quantize.operands[0]
+    dequantize.replace_with([wide])
+    quantize.erase()
+    variable.op.erase()
+    return real, wide
 
 
 def _store(value: Value, variable: Value) -> None:

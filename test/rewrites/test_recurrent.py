@@ -241,25 +241,35 @@ def test_an_op_that_would_pass_the_limit_stays_as_it_is(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("make", "name"), [(lstm, "unidirectional_sequence_lstm"), (lstm, "lstm"), (rnn, "rnn")]
+    ("make", "name", "tolerance"),
+    [
+        (lstm, "unidirectional_sequence_lstm", 0),
+        (lstm, "lstm", 0),
+        (rnn, "rnn", 0),
+        (hybrid_lstm, "unidirectional_sequence_lstm", 0.02),
+        (integer_lstm, "unidirectional_sequence_lstm", 3),
+    ],
 )
-def test_state_that_stays_in_place_carries_over_and_can_be_reset(make, name):
+def test_state_that_stays_in_place_carries_over_and_can_be_reset(make, name, tolerance):
     for seed in range(6):
         layer = Layer(seed)
         text = make(layer, name)
         module = parse(text)
-        assert unroll_in_place(module, bool), seed
+        assert not unroll_in_place(module, bool, quantized=not tolerance)
+        assert unroll_in_place(module, bool, quantized=bool(tolerance)), seed
         models = [Interpreter(model_content=compile_mlir(it)) for it in (text, print_ir(module))]
         for run in range(6):
             x = layer.random.uniform(-1, 1, models[0].get_input_details()[0]["shape"])
             expected, actual = (_step(model, x, reset=run % 3 == 0) for model in models)
-            np.testing.assert_allclose(actual, expected, 1e-3, 1e-4, err_msg=str(seed))
+            np.testing.assert_allclose(actual, expected, 1e-3, tolerance or 1e-4, err_msg=str(seed))
 
 
 def _step(model, x, *, reset):
     model.allocate_tensors()
     if reset:
         model.reset_all_variables()
-    model.set_tensor(model.get_input_details()[0]["index"], x.astype(np.float32))
+    (input,) = model.get_input_details()
+    most = 127 if input["dtype"] is np.int8 else 1
+    model.set_tensor(input["index"], (most * x).astype(input["dtype"]))
     model.invoke()
-    return model.get_tensor(model.get_output_details()[0]["index"])
+    return model.get_tensor(model.get_output_details()[0]["index"]).astype(float)

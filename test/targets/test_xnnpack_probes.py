@@ -46,6 +46,7 @@ PROBES = {
         f"conv_2d {X} T[4,3,3,8] =f32[4] -> T[1,4,4,4]",
         f"depthwise_conv_2d {X} =T[1,3,3,8] =f32[8] -> {X}",
         f"depthwise_conv_2d {X} =qi8[1,3,3,8] =f32[8] -> {X}",
+        f"dequantize =qi8[1,3,3,8] -> f32[1,3,3,8] ; depthwise_conv_2d {X} $0 =f32[8] -> {X}",
         "fully_connected f32[2,8] =qi8[4,8] =f32[4] -> f32[2,4]",
         "fully_connected f32[2,8] f32[4,8] none -> f32[2,4]",
     ],

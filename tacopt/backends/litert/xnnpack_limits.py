@@ -1,7 +1,9 @@
 """The conditions that only XNNPACK puts on an op."""
 
-from tacopt.dialects import integers_of
+from tacopt.analysis.operands import as_stored
+from tacopt.dialects import integers_of, is_absent, is_constant
 from tacopt.ir import Operation
+from tacopt.targets.tensors import role_of
 
 #: For each op, the range of an operand's scale, or of the operands' product, over the result's.
 _SCALE_RATIOS = {"tfl.add": (2**-10, 2**8), "tfl.sub": (2**-10, 2**8), "tfl.mul": (2**-16, 2**8)}
@@ -44,4 +46,13 @@ def read_only_by(op: Operation, names: tuple[str, ...]) -> str | None:
     return None if len(users) == 1 and users[0] in names else "another op reads its result"
 
 
-LIMITS = read_only_by, part_count, unit_steps, windows_touch, scales_near
+def stored_operands(op: Operation, positions: tuple[int, ...]) -> str | None:
+    """The operands at these positions are constants, which may be quantized or sparse."""
+    for operand in (op.operands[at] for at in positions if at < len(op.operands)):
+        source = as_stored(operand)
+        if not (is_constant(source) or is_absent(source) or source.defined_by("tfl.densify")):
+            return f"{role_of(op, operand)} is not constant"
+    return None
+
+
+LIMITS = stored_operands, read_only_by, part_count, unit_steps, windows_touch, scales_near
