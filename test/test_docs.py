@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.models import compile_mlir
+from support.needs import needs_gpu
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "tagger.mlir"
@@ -21,13 +22,28 @@ def examples(page):
     return [(kind, code) for kind, code in BLOCK.findall(page.read_text()) if kind in RUNNERS]
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
-def test_the_examples_run_in_order(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "model.tflite").write_bytes(compile_mlir(EXAMPLE.read_text()))
-    for kind, code in examples(page):
-        done = subprocess.run([*RUNNERS[kind], code], cwd=tmp_path, capture_output=True, text=True)
+def run_in_order(blocks, folder):
+    """Returns what the last block prints."""
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    (folder / "model.tflite").write_bytes(compile_mlir(EXAMPLE.read_text()))
+    for kind, code in blocks:
+        done = subprocess.run([*RUNNERS[kind], code], cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES[1:])], ids=lambda page: page.name)
+def test_the_examples_run_in_order(page, tmp_path):
+    run_in_order(examples(page), tmp_path)
+
+
+@pytest.mark.parametrize("device", ["CPU", pytest.param("GPU", marks=needs_gpu)])
+def test_the_readme_streams_a_model_and_prints_the_scores_that_it_promises(device, tmp_path):
+    *setup, (kind, code) = examples(PAGES[0])
+    code, count = re.subn(r"(?m)^(DEVICE = \w+)\.CPU", rf"\1.{device}", code)
+    assert count == 1
+    scores = re.findall(r"(?m)^\d\.\d\d$", run_in_order([*setup, (kind, code)], tmp_path))
+    assert f"# {', then '.join(scores)}\n" in code
 
 
 def anchors(page):
