@@ -1,9 +1,8 @@
 """What is known of a tensor before the model runs."""
 
-from functools import cache
-
 from tacopt.dialects import is_constant
 from tacopt.ir import F16, IntegerType, Operation, Shape, Type, Value, shapes_agree
+from tacopt.ir.interning import remembered
 from tacopt.tflite.notes import StoredShape
 
 
@@ -20,7 +19,7 @@ def is_fixed(value: Value) -> bool:
     return is_constant(value) or (value.op is not None and is_weight(value.op))
 
 
-@cache
+@remembered
 def type_name(type: Type) -> str:
     """An element type in a target file: `f32`, `i32`, `u8`, `bool`, and `qi8` if quantized."""
     if quantization := type.quantization:

@@ -1,8 +1,12 @@
 """The base of all types, attributes and locations."""
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
+
+_Subject = TypeVar("_Subject", bound="Interned")
+_Answer = TypeVar("_Answer")
 
 
 class Attribute:
@@ -42,3 +46,21 @@ class Interned(Attribute, metaclass=_Interning):
 
     Subclasses are dataclasses with `frozen=True, eq=False, repr=False`.
     """
+
+    @cached_property
+    def answers(self) -> dict[object, Any]:
+        """What has been worked out about it, by question. A cache elsewhere would keep it alive."""
+        return {}
+
+
+def remembered(question: Callable[[_Subject], _Answer]) -> Callable[[_Subject], _Answer]:
+    """As `functools.cache`, but each answer lasts only as long as what it is about."""
+
+    @wraps(question)
+    def ask(subject: _Subject) -> _Answer:
+        answers: dict[object, _Answer] = subject.answers
+        if question not in answers:
+            answers[question] = question(subject)
+        return answers[question]
+
+    return ask

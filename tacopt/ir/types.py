@@ -232,6 +232,10 @@ class QuantizedType(Type):
         return self.storage.width
 
     @property
+    def quantization(self) -> "QuantizedType":
+        return self  # Not cached, since the cycle would keep its scales until a full collection.
+
+    @property
     def is_per_tensor(self) -> bool:
         return self.axis is None and self.blocks is None
 

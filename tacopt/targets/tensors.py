@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -107,7 +106,10 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True, cache_hash=
 
     def find(self, op: Operation) -> Value | None:
         for value in self._candidates(op):
-            if _fits_type(self, value.type) and self._fits_value(value):
+            # A model has few types, and every rule asks about them again for each op.
+            if (fits := value.type.answers.get(self)) is None:
+                fits = value.type.answers[self] = _fits_type(self, value.type)
+            if fits and self._fits_value(value):
                 return value
         return None
 
@@ -146,9 +148,7 @@ class TensorPattern(Struct, forbid_unknown_fields=True, frozen=True, cache_hash=
         return limit is None or any(each < limit for each in integers_of(value) or ())
 
 
-@lru_cache(maxsize=2**14)
 def _fits_type(pattern: TensorPattern, type: Type) -> bool:
-    """A model has few types, and every rule asks about them again for each op."""
     name, quantization = type_name(type), type.quantization
     return (
         (not pattern.type or name in pattern.type)

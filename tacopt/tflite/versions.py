@@ -6,10 +6,10 @@ A version is the highest that any of an op's features calls for. Nothing here lo
 from array import array
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 
 from tacopt.dialects import is_absent
 from tacopt.ir import IntegerType, Operation, Type
+from tacopt.ir.interning import remembered
 from tacopt.tflite.int16_options import bias_type, is_int16, rescales_freely
 from tacopt.tflite.notes import as_read
 from tacopt.tflite.operators import CARRIED
@@ -42,7 +42,7 @@ def lowest_version(op: Operation) -> int:
     return max(versions)
 
 
-@cache
+@remembered
 def _name(type: Type) -> str:
     """An element type as a file has it, which is without quantization."""
     if quantization := type.quantization:
