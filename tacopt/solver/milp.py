@@ -1,8 +1,18 @@
 """Mixed-integer linear programs, solved by HiGHS. This is the only module that loads it."""
 
 import math
+import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
+
+from tacopt.solver.elsewhere import call_elsewhere
+
+#: A program of at most so many terms is first given so many seconds in this process.
+_MOST_TERMS_HERE, _MOMENT = 10_000, 0.3
+#: Another process solves for this share of the time left. In the rest, and these seconds more, it
+#: must start, notice its limit, and hand over what it has found.
+_SHARE, _OVERTIME = 0.85, 1.0
 
 #: Variables, each with its coefficient.
 Terms = Iterable[tuple[int, float]]
@@ -38,18 +48,31 @@ class Program:
         self._starts.append(len(self._columns))
         self._bounds.append((low, high))
 
-    def minimize(
-        self,
-        costs: Mapping[int, float],
-        time_limit: float = math.inf,
-        start: Sequence[float] | None = None,
-    ) -> Solution | None:
-        """The best solution found in time, or None if none was. `start` is one to improve on."""
+    def minimize(self, costs: Mapping[int, float], time_limit: float = math.inf) -> Solution | None:
+        """The best solution found in time, or None if none was.
+
+        HiGHS heeds neither Ctrl-C nor its own time limit for seconds on end. So whatever it does
+        not finish in a moment is begun again in a process that can be killed.
+        """
+        if not self._integral:
+            return Solution([], 0, 0, True)
+        if time_limit <= 0:
+            return None
+        deadline, first = time.monotonic() + time_limit, None
+        if len(self._columns) <= _MOST_TERMS_HERE:
+            first, is_final = self._solve(costs, min(time_limit, _MOMENT))
+            if is_final or time_limit <= 2 * _MOMENT:
+                return first
+        left = max(deadline - time.monotonic(), 0)
+        found = call_elsewhere(partial(self._solve, dict(costs), _SHARE * left), left + _OVERTIME)
+        solutions = filter(None, (found[0] if found else None, first))
+        return min(solutions, key=lambda it: (not it.optimal, it.objective), default=None)
+
+    def _solve(self, costs: Mapping[int, float], time_limit: float) -> tuple[Solution | None, bool]:
+        """The best solution found, and whether more time could not change that."""
         import highspy
 
         count = len(self._integral)
-        if not count:
-            return Solution([], 0, 0, True)
         api: Any = highspy
         model = api.HighsLp()
         model.num_col_, model.num_row_ = count, len(self._bounds)
@@ -74,15 +97,12 @@ class Program:
         for name, value in options.items():
             solver.setOptionValue(name, value)
         solver.passModel(model)
-        if start is not None:
-            known = api.HighsSolution()
-            known.col_value = list(start)
-            solver.setSolution(known)
         solver.run()
-        info = solver.getInfo()
+        info, status = solver.getInfo(), solver.getModelStatus()
+        is_final = status != api.HighsModelStatus.kTimeLimit
         if info.primal_solution_status != int(api.SolutionStatus.kSolutionStatusFeasible):
-            return None
-        optimal = solver.getModelStatus() == api.HighsModelStatus.kOptimal
+            return None, is_final
+        optimal = status == api.HighsModelStatus.kOptimal
         objective = info.objective_function_value
         bound = objective if optimal else info.mip_dual_bound
-        return Solution(list(solver.getSolution().col_value), objective, bound, optimal)
+        return Solution(list(solver.getSolution().col_value), objective, bound, optimal), is_final
