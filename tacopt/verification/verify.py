@@ -200,7 +200,9 @@ class _Check:
         trials += exploration.search(key for key in entries if key not in given)
         if exploration.constant and exploration.has_moved:
             return exploration.constant - fixed_outputs(self.original, self.interface)
-        return exploration.constant
+        outputs = ((key, port) for key in entries for port in entries[key].outputs)
+        empty = {(key, port.name) for key, port in outputs if 0 in (port.declared_shape or ())}
+        return exploration.constant - empty
 
     def _with_small_parts(
         self, checks: list[OutputCheck], found: Replay, trials: Sequence[Trial]

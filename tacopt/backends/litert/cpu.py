@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from tacopt.backends.litert.log import explain, release
 from tacopt.backends.processor import processor
-from tacopt.backends.protocol import Arrays, Compiled, Identity, Runner, Settings
+from tacopt.backends.protocol import Array, Arrays, Compiled, Identity, Runner, Settings
 from tacopt.errors import TacoptError
 from tacopt.models.interface import DEFAULT_KEY, Entry, read_interface
 from tacopt.models.raw_file import op_names, opened
@@ -64,8 +66,16 @@ class LoadedModel(Runner):
         with _explaining():
             if key == DEFAULT_KEY:
                 return self._run_default(self._interface.default, inputs)
-            outputs: Arrays = self.interpreter.get_signature_runner(key)(**inputs)
-            return outputs
+            return self._run_signature(self._interface.entries[key], inputs)
+
+    def _run_signature(self, entry: Entry, inputs: Arrays) -> Arrays:
+        """The steps of the binding's signature runner, which cannot return an empty tensor."""
+        binding, subgraph = self.interpreter._interpreter, entry.subgraph
+        for port in entry.inputs:
+            shape = np.array(inputs[port.name].shape, np.int32)
+            binding.ResizeInputTensor(port.tensor_index, shape, False, subgraph)
+        binding.AllocateTensors(subgraph)
+        return self._invoke(entry, inputs)
 
     def _run_default(self, entry: Entry, inputs: Arrays) -> Arrays:
         interpreter = self.interpreter
@@ -75,10 +85,21 @@ class LoadedModel(Runner):
                 interpreter.resize_tensor_input(port.tensor_index, shape)
             interpreter.allocate_tensors()
             self._default_shapes = shapes
+        return self._invoke(entry, inputs)
+
+    def _invoke(self, entry: Entry, inputs: Arrays) -> Arrays:
+        binding, subgraph = self.interpreter._interpreter, entry.subgraph
         for port in entry.inputs:
-            interpreter.set_tensor(port.tensor_index, inputs[port.name])
-        interpreter.invoke()
-        return {port.name: interpreter.get_tensor(port.tensor_index) for port in entry.outputs}
+            binding.SetTensor(port.tensor_index, inputs[port.name], subgraph)
+        binding.Invoke(subgraph)
+        return {port.name: self._read(port.tensor_index, subgraph) for port in entry.outputs}
+
+    def _read(self, tensor: int, subgraph: int) -> Array:
+        binding = self.interpreter._interpreter
+        if 0 in (shape := binding.TensorSize(tensor, subgraph)):  # The binding refuses to read it.
+            return np.empty(shape, binding.TensorType(tensor, subgraph))
+        array: Array = binding.GetTensor(tensor, subgraph)
+        return array
 
     def repeater(self, key: str, inputs: Arrays) -> Callable[[], object]:
         self.run(key, inputs)
