@@ -11,6 +11,7 @@ from tacopt import files
 from tacopt.api.bundles import work_on_bundle
 from tacopt.api.guarding import guarding
 from tacopt.api.in_memory import Model, scratch_files
+from tacopt.backends.child import DEFAULT_TIMEOUT
 from tacopt.errors import unknown_name
 from tacopt.ir import Diagnostic
 from tacopt.models.containers import is_bundle
@@ -50,6 +51,8 @@ class PlanOptions(TypedDict, total=False):
     input_shapes: Mapping[str, Sequence[int]]
     #: Seconds for planning and checking together. The defaults are 30 and 600.
     time_limit: float
+    #: Seconds that one load or run of a model may take. The default is 300.
+    timeout: float
     #: What else may change: `state`, `ports` or `retype`. Not for `split`.
     allow: Sequence[str]
     #: The tensors to end the model at. Not for `split`.
@@ -77,6 +80,7 @@ class PipelineRun:
             objective=options.get("objective", "coverage"),
             precision=options.get("precision", "float16"),
             time_limit=options.get("time_limit", math.inf),
+            timeout=options.get("timeout", DEFAULT_TIMEOUT),
             pins=_strings(options.get("pins", ())),
             filters=str(options.get("filters") or ""),
             static_shapes=options.get("static_shapes", False),

@@ -31,19 +31,20 @@ from tacopt.tflite.interface import set_tensor_names
 _UNPACKING = ("tfl.dequantize", "tfl.densify")
 #: Bytes of floats that may take the place of fewer bytes of quantized weights.
 _MOST_WIDENED = 1 << 16
-_TIMEOUT = 30.0
+#: A fold that takes longer is left to run time.
+_LONGEST = 30.0
 
 
-def folding_on(cpu: Device) -> Lowering:
+def folding_on(cpu: Device, timeout: float) -> Lowering:
     """Its process starts with the first op that it is given, and ends with the lowering."""
     names = (name for name, spec in OPS.items() if spec.pure and not spec.constant)
     roots = tuple(name for name in names if name not in (*RANDOM_OPS, *_UNPACKING))
-    return Lowering("fold_on_cpu", roots, Exactness.ROUNDING, _Folder(cpu).fold)
+    return Lowering("fold_on_cpu", roots, Exactness.ROUNDING, _Folder(cpu, timeout).fold)
 
 
 class _Folder:
-    def __init__(self, cpu: Device) -> None:
-        self._cpu, self._child = cpu, Child(_TIMEOUT)
+    def __init__(self, cpu: Device, timeout: float) -> None:
+        self._cpu, self._child = cpu, Child(min(timeout, _LONGEST))
         weakref.finalize(self, self._child.stop)
         #: The planner simplifies several times, and meets the same ops again.
         self._known: dict[Hashable, list[Array] | str] = {}

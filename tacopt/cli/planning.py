@@ -12,6 +12,7 @@ from typing import Any
 
 from tacopt import files
 from tacopt.api.planning import PlanOptions
+from tacopt.backends.child import DEFAULT_TIMEOUT
 from tacopt.claims import claim_output
 from tacopt.errors import TacoptError
 from tacopt.models.formats import load_model
@@ -51,6 +52,16 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
         choices=PRECISIONS,
         default="float16",
         help="what the app will run the accelerator at (default: %(default)s, as in LiteRT)",
+    )
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="how long one load or run may take (default: %(default)g)",
     )
 
 
@@ -115,6 +126,7 @@ def add_plan_options(parser: argparse.ArgumentParser) -> None:
         default=math.inf,
         help="stop planning and repairing after this long (default: 30 to plan, 600 to repair)",
     )
+    add_timeout(parser)
 
 
 def plan_options(arguments: argparse.Namespace) -> PlanOptions:
@@ -129,6 +141,7 @@ def plan_options(arguments: argparse.Namespace) -> PlanOptions:
         static_shapes=arguments.static_shapes,
         input_shapes=dict(arguments.input_shape),
         time_limit=arguments.time_limit,
+        timeout=arguments.timeout,
         allow=arguments.allow,
         outputs=arguments.outputs,
     )

@@ -7,8 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from tacopt.api.verifying import verify
-from tacopt.backends.child import DEFAULT_TIMEOUT
-from tacopt.cli.planning import add_precision, working
+from tacopt.cli.planning import add_precision, add_timeout, working
 from tacopt.models.interface import qualified
 from tacopt.report.terminal import show_fault
 from tacopt.verification.compare import Verdict
@@ -57,13 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="how far apart quantized outputs may be (default: 1)",
     )
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help="how long one load or run may take (default: %(default)g)",
-    )
+    add_timeout(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -35,7 +35,7 @@ class Repair(PlanningPass):
         return OneFile(goal, self.inputs or None, module, scratch)
 
     def apply(self, module: Operation, goal: Goal, context: Context) -> None:
-        with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch, Child() as child:
+        with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch, Child(goal.timeout) as child:
             for device in [each for each in goal.accelerators if each.backend][:1]:
                 child.warm_up(backend_of(device).describe)  # Opening a device takes a second.
             self._repair(module, goal, context, child, Path(scratch))

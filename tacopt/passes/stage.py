@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, ClassVar, TypeVar, cast
 
+from tacopt.backends.child import DEFAULT_TIMEOUT
 from tacopt.backends.folding import folding_on
 from tacopt.dialects import is_compute, tac
 from tacopt.errors import TacoptError, unknown_name
@@ -28,6 +29,7 @@ class PlanningPass(Pass):
     precision: str = option("float16", "what the app runs the accelerators at, or float32")
     fold_on_cpu: bool = option(False, "have the CPU's backend compute any op on constants")
     time_limit: float = option(math.inf, "seconds after which the best so far will do")
+    timeout: float = option(DEFAULT_TIMEOUT, "seconds that one load or run on a backend may take")
     allow: tuple[str, ...] = option((), "what else may change: state, ports or retype")
 
     #: Whether the model will be cut into parts, so that no limit on partitions holds.
@@ -40,15 +42,17 @@ class PlanningPass(Pass):
             raise TacoptError(unknown_name("precision", self.precision, PRECISIONS))
         if not self.time_limit >= 0:
             raise TacoptError(f"the time limit must be 0 seconds or more, not {self.time_limit:g}")
+        if not self.timeout > 0:
+            raise TacoptError(f"the timeout must be above 0, not {self.timeout:g}")
         for name in (name for name in self.allow if name not in ALLOWANCES):
             raise TacoptError(unknown_name("allowance", name, ALLOWANCES))
         objective, precision = cast(Objective, self.objective), cast(Precision, self.precision)
         target = context.target.at(precision)
         chosen = [d for d in target.select(self.devices or target.devices) if d is not target.cpu]
         deadline = self.deadline(context, PLANNING_SECONDS)
-        fold = folding_on(target.cpu) if self.fold_on_cpu else None
+        fold = folding_on(target.cpu, self.timeout) if self.fold_on_cpu else None
         limited, allow = not self.is_for_parts, frozenset(self.allow)
-        return Goal(target, chosen, objective, deadline, limited, fold, allow)
+        return Goal(target, chosen, objective, deadline, limited, fold, allow, self.timeout)
 
     def deadline(self, context: Context, usual: float) -> float:
         return context.started + (usual if self.time_limit == math.inf else self.time_limit)

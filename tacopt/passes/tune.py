@@ -44,7 +44,7 @@ class TimingPass(PlanningPass):
     def stopwatch(self, module: Operation, goal: Goal) -> Iterator["Stopwatch"]:
         from tacopt.planner.stopwatch import Stopwatch
 
-        with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch, Child() as child:
+        with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch, Child(goal.timeout) as child:
             yield Stopwatch(module, goal, self.inputs or None, self.threads, child, Path(scratch))
 
 

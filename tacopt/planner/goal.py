@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from tacopt.backends.child import DEFAULT_TIMEOUT
 from tacopt.rewrites.lowering import Lowering
 from tacopt.targets import Device, Target
 from tacopt.targets.schema import Precision
@@ -34,6 +35,8 @@ class Goal:
     fold: Lowering | None = None
     #: Which of `ALLOWANCES` the user has given.
     allow: frozenset[str] = frozenset()
+    #: Seconds after which one load or run on a backend counts as a hang.
+    timeout: float = DEFAULT_TIMEOUT
 
     @property
     def precision(self) -> Precision:

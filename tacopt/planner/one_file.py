@@ -44,7 +44,7 @@ class OneFile:
     def compare_on_cpu(self) -> Verification | None:
         if not self._history.original:
             return None
-        return check_result(self._module, self._goal.target, self._inputs)
+        return check_result(self._module, self._goal.target, self._inputs, self._goal.timeout)
 
 
 def delegated_ops(module: Operation, device: Device) -> set[Operation]:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from tacopt.analysis.hybrids import made_hybrid
 from tacopt.backends.catalog import UnavailableError, backend_of, only_compiles
-from tacopt.backends.child import DEFAULT_TIMEOUT, Child
+from tacopt.backends.child import Child
 from tacopt.backends.hosting import Loader
 from tacopt.dialects import tac
 from tacopt.errors import TacoptError
@@ -238,7 +238,7 @@ class RepairLoop:
         )
 
     def _limit_runs(self) -> None:
-        self.child.timeout = min(max(self.goal.seconds_left, _LEAST_TIMEOUT), DEFAULT_TIMEOUT)
+        self.child.timeout = min(max(self.goal.seconds_left, _LEAST_TIMEOUT), self.goal.timeout)
 
     def _repair_by_runs(self, check: DeviceCheck, device: Device) -> tuple[Finding, list[str]]:
         """The last finding, and why no more was tried if that is still wrong."""

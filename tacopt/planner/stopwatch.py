@@ -94,7 +94,7 @@ class Stopwatch:
 
     def _drift(self, rival: Operation) -> str:
         """How its outputs differ. Speed is no reason for a quantized one to move even by a step."""
-        found = compare_result(rival, self.goal.target, self.inputs)
+        found = compare_result(rival, self.goal.target, self.inputs, self.goal.timeout)
         if not found.same:
             return found.reason
         entries = self._best.interface.entries.items()

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from tacopt.backends.child import DEFAULT_TIMEOUT
+
 #: For each option of `tacopt.plan` that is a flag with a value: the flag, and its default.
 _FLAGS = {
     "target": ("--target", "litert"),
@@ -16,6 +18,7 @@ _FLAGS = {
     "allow": ("--allow", ()),
     "outputs": ("--outputs", ()),
     "time_limit": ("--time-limit", math.inf),
+    "timeout": ("--timeout", DEFAULT_TIMEOUT),
 }
 
 

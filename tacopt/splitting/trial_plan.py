@@ -43,4 +43,6 @@ class TrialPlan:
 
     def compare_on_cpu(self) -> Verification:
         parts = plan_candidate(self._plan, tac.CPU, PLAIN)
-        return check_result(self._module, self._goal.target, self._inputs, parts)
+        return check_result(
+            self._module, self._goal.target, self._inputs, self._goal.timeout, parts
+        )

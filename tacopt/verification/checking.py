@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from tacopt import files
 from tacopt.analysis.hybrids import made_hybrid, with_float_weights
@@ -34,10 +35,23 @@ class DiffersError(TacoptError):
     """A rewritten model gives other outputs on the CPU than its original."""
 
 
+class _Cpu(NamedTuple):
+    """Where the models are compared, and how long one load or run may take there."""
+
+    target: Target
+    timeout: float
+
+    def verify(self, original: Path, candidate: Candidate, inputs: Samples | None) -> Verification:
+        return verify_candidate(
+            original, candidate, self.target, inputs=inputs, timeout=self.timeout
+        )
+
+
 def check_result(
     result: Operation,
     target: Target,
     inputs: files.PathLike | None,
+    timeout: float,
     parts: Candidate | None = None,
 ) -> Verification:
     """Raises `TacoptError` unless `result` is shown to compute what its original does.
@@ -46,7 +60,7 @@ def check_result(
     compared with float weights, so that their rounding hides nothing. The caller measures that.
     """
     history = history_of(result)
-    verification = compare_result(result, target, inputs, parts)
+    verification = compare_result(result, target, inputs, timeout, parts)
     if verification.verdict is Verdict.DIFFERENT:
         problem = f"the result differs, so nothing was written: {verification.reason}"
         raise DiffersError(f"{history.name}: {problem}")
@@ -59,16 +73,20 @@ def check_result(
 
 
 def compare_result(
-    result: Operation, target: Target, inputs: files.PathLike | None, parts: Candidate | None = None
+    result: Operation,
+    target: Target,
+    inputs: files.PathLike | None,
+    timeout: float,
+    parts: Candidate | None = None,
 ) -> Verification:
     """What `check_result` goes by."""
     with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
-        return _compare_in_float(result, target, inputs, parts, Path(scratch))
+        return _compare_in_float(result, _Cpu(target, timeout), inputs, parts, Path(scratch))
 
 
 def _compare_in_float(
     result: Operation,
-    target: Target,
+    cpu: _Cpu,
     inputs: Samples | None,
     parts: Candidate | None,
     scratch: Path,
@@ -77,13 +95,13 @@ def _compare_in_float(
     if history.retyped:
         result, inputs = _from_retyped(result, history.retyped, inputs, scratch)
     if not (hybrids := made_hybrid(history_of(result).original or result, result)):
-        return _compare(result, target, inputs, parts, scratch)
+        return _compare(result, cpu, inputs, parts, scratch)
     if parts:
         uncut = write_scratch(result, scratch / "uncut.tflite")
-        cut = verify_candidate(uncut, parts, target, inputs=inputs)
+        cut = cpu.verify(uncut, parts, inputs)
         if cut.verdict is Verdict.DIFFERENT:
             return cut
-    return _compare(with_float_weights(result, hybrids), target, inputs, None, scratch)
+    return _compare(with_float_weights(result, hybrids), cpu, inputs, None, scratch)
 
 
 def _from_retyped(
@@ -101,7 +119,7 @@ def _from_retyped(
 
 def _compare(
     result: Operation,
-    target: Target,
+    cpu: _Cpu,
     inputs: Samples | None,
     parts: Candidate | None,
     scratch: Path,
@@ -114,10 +132,10 @@ def _compare(
         reason = f"the original cannot be a flatbuffer: {error.diagnostic.message}"
         return Verification(Verdict.NOT_VERIFIED, reason)
     converted = parts or _candidate(
-        result, write_scratch(result, scratch / "converted.tflite"), target
+        result, write_scratch(result, scratch / "converted.tflite"), cpu
     )
-    whole = verify_candidate(original, converted, target, inputs=inputs)
-    whole = _before_constants(whole, original, (source, result), target, inputs)
+    whole = cpu.verify(original, converted, inputs)
+    whole = _before_constants(whole, original, (source, result), cpu, inputs)
     if parts and whole.same and any(check.is_constant for check in whole.outputs):
         whole = replace(whole, notes=(*whole.notes, _UNCUT))
     missed = any(map(is_run_by_index, func.functions(source)))
@@ -133,16 +151,16 @@ def _compare(
     new = write_scratch(after.module, scratch / "opened-converted.tflite")
     shown = old if history.ports else new  # The samples are for the original's ports.
     given = None if inputs is None else completed_samples(inputs, read_interface(original), shown)
-    candidate = replace(_candidate(result, new, target), is_resizable=False)
-    around = verify_candidate(old, candidate, target, inputs=given)
-    around = _before_constants(around, old, (before.module, after.module), target, given)
+    candidate = replace(_candidate(result, new, cpu), is_resizable=False)
+    around = cpu.verify(old, candidate, given)
+    around = _before_constants(around, old, (before.module, after.module), cpu, given)
     notes = [_OPENED, *([_UNCUT] if parts else [])] if before.removed else []
     return replace(around, notes=(*notes, *around.notes))
 
 
-def _candidate(module: Operation, path: Path, target: Target) -> Candidate:
+def _candidate(module: Operation, path: Path, cpu: _Cpu) -> Candidate:
     """`path`, which is `module` or was opened from it, behind the original's interface."""
-    plain, adapter = model_candidate(path, target.cpu), PortAdapter.of(module)
+    plain, adapter = model_candidate(path, cpu.target.cpu), PortAdapter.of(module)
     interface, load = adapter.interface(plain.interface), adapter.loader(plain.load, path)
     return replace(plain, interface=interface, load=load, is_resizable=not adapter.reshapes)
 
@@ -151,7 +169,7 @@ def _before_constants(
     verification: Verification,
     original: Path,
     modules: tuple[Operation, Operation],
-    target: Target,
+    cpu: _Cpu,
     inputs: Samples | None,
 ) -> Verification:
     """Accept outputs that no input moved, if the last tensors that vary before them agree."""
@@ -160,7 +178,7 @@ def _before_constants(
     places = [place_of(original, check) for check in constant]
     for depth in _DEPTHS:
         upstream = Upstream(*modules, places, depth)
-        inner = () if upstream.is_empty else _compare_modules(upstream, target, inputs).outputs
+        inner = () if upstream.is_empty else _compare_modules(upstream, cpu, inputs).outputs
         findings = [upstream.finding(place, {it.name: it for it in inner}) for place in places]
         if not any(finding.is_open for finding in findings):
             break
@@ -171,12 +189,12 @@ def _before_constants(
     return _accepted(verification, findings)
 
 
-def _compare_modules(upstream: Upstream, target: Target, inputs: Samples | None) -> Verification:
+def _compare_modules(upstream: Upstream, cpu: _Cpu, inputs: Samples | None) -> Verification:
     with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
         old = write_scratch(upstream.old, Path(scratch, "original.tflite"))
         new = write_scratch(upstream.new, Path(scratch, "converted.tflite"))
-        candidate = replace(_candidate(upstream.new, new, target), is_resizable=False)
-        return verify_candidate(old, candidate, target, inputs=inputs)
+        candidate = replace(_candidate(upstream.new, new, cpu), is_resizable=False)
+        return cpu.verify(old, candidate, inputs)
 
 
 def _accepted(verification: Verification, findings: Sequence[Evidence]) -> Verification:
