@@ -1,5 +1,6 @@
 """Reading and writing users' files, so that a failure names the file and loses nothing."""
 
+import errno
 import io
 import os
 import stat
@@ -7,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +20,8 @@ PathLike = str | os.PathLike[str]
 
 #: The path that stands for standard input or output.
 STANDARD_STREAM = "-"
+
+NOT_UTF8 = "not UTF-8 text; save it in the encoding UTF-8, and not in UTF-16 or a code page"
 
 _MLIR_BYTECODE_MAGIC = b"ML\xefR"
 
@@ -72,7 +76,7 @@ def decode(data: bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         column = error.start - error.object.rfind(b"\n", 0, error.start)
-        raise TacoptError(f"{name}:{line}:{column}: not UTF-8 text") from None
+        raise TacoptError(f"{name}:{line}:{column}: {NOT_UTF8}") from None
 
 
 def read_text(path: PathLike) -> str:
@@ -85,11 +89,35 @@ def read_settings(path: PathLike) -> str:
     return read_text(path)
 
 
+def require_place_for_file(path: PathLike) -> None:
+    """Refuse, before any work is done, a path that could not be written even with its parents."""
+    with naming(path):
+        if Path(path).is_dir() or os.fspath(path).endswith(("/", os.sep)):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        with suppress(FileNotFoundError):
+            Path(path).stat()  # This fails in another way if a file stands where a folder must.
+
+
+@contextmanager
+def making(folder: Path) -> Iterator[None]:
+    """Make `folder` and its parents. A failure removes those that were new, if they are empty."""
+    missing = list(takewhile(lambda each: not each.exists(), (folder, *folder.parents)))
+    try:
+        for each in reversed(missing):
+            each.mkdir(exist_ok=True)
+        yield
+    except BaseException:
+        for each in missing:
+            with suppress(OSError):
+                each.rmdir()
+        raise
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Write beside `path` and rename on success, so that a failure leaves the old file whole.
 
-    It is a failure, too, if the model that is being watched has changed.
+    Missing folders are made. It is a failure if the model that is being watched has changed.
     """
     watching.require_unchanged()
     if path == STANDARD_STREAM:
@@ -106,28 +134,35 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             watching.require_unchanged()
             return
         destination = Path(os.path.realpath(path))
-        draft = destination.with_name(f".tacopt-{os.urandom(6).hex()}.tmp")
-        old = destination.stat() if destination.exists() else None
-        # Whoever opens a file while it is open to all can go on reading it, so it starts private.
-        create = partial(os.open, mode=0o600 if old else 0o666)
-        try:
-            with open(draft, "xb", opener=create) as stream:
-                if old:
-                    copy_access(old, draft)
-                yield stream
-            watching.require_unchanged()
-            if watching.is_watched(destination):
-                watching.stop_watching()
-            draft.replace(destination)
-        finally:
-            draft.unlink(missing_ok=True)
+        with making(destination.parent), _draft_of(destination) as stream:
+            yield stream
+
+
+@contextmanager
+def _draft_of(destination: Path) -> Iterator[BinaryIO]:
+    draft = destination.with_name(f".tacopt-{os.urandom(6).hex()}.tmp")
+    old = destination.stat() if destination.exists() else None
+    # Whoever opens a file while it is open to all can go on reading it, so it starts private.
+    create = partial(os.open, mode=0o600 if old else 0o666)
+    try:
+        with open(draft, "xb", opener=create) as stream:
+            if old:
+                copy_access(old, draft)
+            yield stream
+        watching.require_unchanged()
+        if watching.is_watched(destination):
+            watching.stop_watching()
+        draft.replace(destination)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def copy_access(old: os.stat_result, new: Path) -> None:
     """Give `new` the mode of the file that it replaces and, where allowed, its group and owner."""
-    with suppress(OSError):
-        os.chown(new, -1, old.st_gid)
-        os.chown(new, old.st_uid, -1)
+    if hasattr(os, "chown"):  # Windows has none.
+        with suppress(OSError):
+            os.chown(new, -1, old.st_gid)
+            os.chown(new, old.st_uid, -1)
     new.chmod(stat.S_IMODE(old.st_mode))
 
 

@@ -1,7 +1,8 @@
 """Noticing that a model's file has changed while a command was working on it.
 
 A mapping shows whatever another program writes to the file, and kills the process that reads it
-once the file is cut short. So a watched file is mapped through a private copy.
+once the file is cut short. Windows also forbids replacing a file that is mapped. So a watched file
+is never mapped itself, but through a private copy.
 """
 
 import mmap
@@ -36,13 +37,13 @@ class _Watch:
     @cached_property
     def content(self) -> memoryview:
         with Path(self.path).open("rb") as original:
-            # Where there is no room for a copy, a change is still noticed before any output.
             with suppress(OSError), tempfile.TemporaryFile(prefix="tacopt-") as copy:
                 shutil.copyfileobj(original, copy, _CHUNK)
                 copy.flush()
                 self.check()
                 return _map(copy)
-            return _map(original)
+            original.seek(0)
+            return memoryview(original.read())  # There is no room on the disk for the copy.
 
 
 _watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)

@@ -28,6 +28,7 @@ def claim_model(model: files.PathLike, output: files.PathLike | None) -> None:
     if output is None or output == files.STANDARD_STREAM:
         claims.claim_input(source)
         return
+    files.require_place_for_file(output)
     if not claims.is_same_file(source, output):
         claims.claim_input(source)
     claims.claim_output(output, "the output")

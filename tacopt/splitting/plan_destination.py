@@ -3,8 +3,9 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tacopt import files
@@ -27,25 +28,60 @@ def replacing_plan(folder: files.PathLike, model: files.PathLike) -> Iterator[Pa
         exists = destination.exists()
         if exists and not destination.is_dir():
             raise TacoptError(f"{folder}: not a folder")
-        old = _earlier_plan(folder) if exists else []
-        if Path(os.path.realpath(model)) in (destination / name for name in old):
-            raise TacoptError(f"{model}: it is a part of the plan that would be replaced")
-        for name in old:
-            claim_output(Path(folder, name), "the new plan")
+        if exists:
+            _claim_earlier_plan(folder, model)
         scratch = (destination if exists else destination.parent) / f".tacopt-{os.urandom(6).hex()}"
-        draft = scratch / "new"
-        scratch.mkdir(mode=0o700)  # The parts get their modes only once they are whole.
-        try:
-            draft.mkdir()
-            yield draft
-            require_unchanged()
-            if exists:
-                _keep_access(Path(folder), old, draft)
-                _exchange(Path(folder), old, draft, scratch)
-            else:
-                draft.rename(destination)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        with files.making(destination.parent):
+            scratch.mkdir(mode=0o700)  # The parts get their modes only once they are whole.
+            try:
+                (draft := scratch / "new").mkdir()
+                yield draft
+                require_unchanged()
+                if exists or not _moved_whole(draft, destination):
+                    _replace_plan(Path(folder), draft, scratch)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _claim_earlier_plan(folder: files.PathLike, model: files.PathLike) -> None:
+    with _locked(folder):
+        old = _earlier_plan(folder)
+    if Path(os.path.realpath(model)) in (Path(os.path.realpath(folder), name) for name in old):
+        raise TacoptError(f"{model}: it is a part of the plan that would be replaced")
+    for name in old:
+        claim_output(Path(folder, name), "the new plan")
+
+
+def _moved_whole(draft: Path, destination: Path) -> bool:
+    """False if another command has made the folder meanwhile."""
+    try:
+        draft.rename(destination)
+    except OSError:
+        if not destination.is_dir():
+            raise
+        return False
+    return True
+
+
+def _replace_plan(folder: Path, draft: Path, bin: Path) -> None:
+    """The plan that goes is the one that is there now, which may be another command's."""
+    with _locked(folder):
+        old = _earlier_plan(folder)
+        _keep_access(folder, old, draft)
+        _exchange(folder, old, draft, bin)
+
+
+@contextmanager
+def _locked(folder: files.PathLike) -> Iterator[None]:
+    """The lock is on the folder itself, so it leaves no file behind, and ends with its process."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # Some network file systems have no locks.
+                stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+                fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
 
 
 def _earlier_plan(folder: files.PathLike) -> list[str]:

@@ -122,7 +122,7 @@ def test_too_few_timings_leave_no_file(calibrated, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("costs.txt", r"ends in \.toml"), ("no/costs.toml", "No such file")]
+    ("name", "message"), [("costs.txt", r"ends in \.toml"), ("/dev/null/c.toml", "Not a dir")]
 )
 def test_a_bad_path_is_refused_before_any_timing(name, message, tmp_path, monkeypatch):
     monkeypatch.setattr(command, "calibrate", None)

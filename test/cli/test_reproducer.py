@@ -65,6 +65,6 @@ def test_the_input_is_not_overwritten():
 
 
 def test_a_bad_path_does_not_hide_the_failure():
-    done = run(opt.PROGRAM, "in.mlir", "-test-crash", f"{FLAG}=absent/again.mlir")
-    assert "no reproducer was written: absent/again.mlir" in done.stderr
+    done = run(opt.PROGRAM, "in.mlir", "-test-crash", f"{FLAG}=in.mlir/again.mlir")
+    assert "no reproducer was written: in.mlir/again.mlir" in done.stderr
     assert "ValueError: no luck" in done.stderr

@@ -4,7 +4,10 @@ import io
 import json
 import re
 import shutil
+import threading
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,7 @@ from support import tflite_files as tflite
 from support.splitting import SANDWICH, from_x_to_y, gpu, saved
 
 import tacopt
+from tacopt.splitting.plan_destination import replacing_plan
 
 
 @pytest.fixture(scope="module")
@@ -177,3 +181,41 @@ def test_metadata_and_the_zip_are_kept_or_missed_aloud(tmp_path):
     assert [warning.partition(":")[0] for warning in result.report.warnings] == [
         "dropped the metadata 'OfflineMemoryAllocation'",
     ]
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    tacopt.split(saved(from_x_to_y(gpu("y", "x")), folder), folder / "plan", verify=False)
+    return folder / "plan"
+
+
+def by_name(folder):
+    return {path.name: data for path, data in contents(folder).items()}
+
+
+@pytest.mark.parametrize("before", ["nothing", "an empty folder", "a plan"])
+def test_a_plan_replaces_one_that_was_written_meanwhile(model, small, tmp_path, before):
+    folder = tmp_path / "parts"
+    if before == "a plan":
+        shutil.copytree(small, folder)
+    elif before == "an empty folder":
+        folder.mkdir()
+    with replacing_plan(folder, model) as draft:
+        shutil.copytree(small, draft, dirs_exist_ok=True)
+        tacopt.split(model, folder, verify=False)
+    assert by_name(folder) == by_name(small) and list(tmp_path.iterdir()) == [folder]
+
+
+def test_plans_that_end_together_take_turns(made, model, small, plan, monkeypatch):
+    together, rename = threading.Barrier(2, timeout=30), Path.rename
+    monkeypatch.setattr(Path, "rename", lambda *paths: (time.sleep(0.005), rename(*paths)))
+
+    def write(source):
+        with replacing_plan(plan, model) as draft:
+            shutil.copytree(source, draft, dirs_exist_ok=True)
+            together.wait()
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write, [small, made / "plan"]))
+    assert by_name(plan) in (by_name(small), by_name(made / "plan"))
