@@ -12,6 +12,7 @@ from tacopt.api.bundles import work_on_bundle
 from tacopt.api.guarding import guarding
 from tacopt.api.in_memory import Model, scratch_files
 from tacopt.backends.child import DEFAULT_TIMEOUT
+from tacopt.dialects.element_types import check_element_types
 from tacopt.errors import unknown_name
 from tacopt.ir import Diagnostic
 from tacopt.models.containers import is_bundle
@@ -96,6 +97,7 @@ class PipelineRun:
         self._context = Context(options.get("target", "litert"), self.report)
         self._pipeline.check(self._context)
         self.module = load_model(model)
+        check_element_types(self.module)
         history = History(name or files.display_name(model))
         if Path(model).is_file() and is_flatbuffer(data := map_file(model)):
             history = replace(history, file=Path(model), size=len(data))
