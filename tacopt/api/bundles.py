@@ -16,7 +16,8 @@ from tacopt.report.plan import Plan
 from tacopt.rewrites.pinning import input_names
 from tacopt.tflite.reader import map_file, read_model
 from tacopt.tflite.text_form import take_attributes
-from tacopt.watching import require_unchanged
+from tacopt.verification.user_inputs import samples_by_model
+from tacopt.watching import require_unchanged, watching
 
 if TYPE_CHECKING:
     from tacopt.api.planning import PlanOptions
@@ -70,7 +71,8 @@ def work_on_bundle(
     _check_request(source, name, options, output)
     with guarding(source, output):
         bundle = Bundle(map_file(source), name)
-        own_options, own_inputs = _share_options(bundle, options), _share_inputs(bundle, inputs)
+        own_options, stems = _share_options(bundle, options), {m: m.stem for m in bundle.models}
+        own_inputs = {} if inputs is None else samples_by_model(stems, inputs)
         rows, new = [], dict[BundledModel, memoryview]()
         for model in bundle.models:
             row, data = _work_on(model, own_options[model], own_inputs.get(model), job)
@@ -110,7 +112,7 @@ def _work_on(
     inputs: files.PathLike | None,
     job: Callable[[Unbundled], Plan],
 ) -> tuple[Row, memoryview | None]:
-    """Returns the new model too, if one was written. Its mapping outlives the file."""
+    """Returns the new model too, if one was written. It is mapped from a copy of its own."""
     try:
         with scratch_files() as scratch:
             with files.naming(file := scratch.path("model.tflite", model.name)):
@@ -118,7 +120,8 @@ def _work_on(
             output = scratch.path("converted.tflite", f"the new {model.name}")
             plan = job(Unbundled(file, model.name, options, inputs, output))
             is_new = plan.changed and output.exists()
-            return Row(model.name, plan), map_file(output) if is_new else None
+            with watching(output):
+                return Row(model.name, plan), map_file(output) if is_new else None
     except TacoptError as error:
         # The error about a model that is withheld has its plan.
         return Row(model.name, getattr(error, "plan", None), str(error)), None
@@ -141,23 +144,3 @@ def _share_options(bundle: Bundle, options: "PlanOptions") -> dict[BundledModel,
     for name in sorted(shapes.keys() - known):
         raise TacoptError(f"{bundle.name}: {unknown_name('input', name, known)}")
     return shared
-
-
-def _share_inputs(
-    bundle: Bundle, inputs: files.PathLike | None
-) -> Mapping[BundledModel, files.PathLike]:
-    """Samples are named after their model, as they need not be if it is the only one."""
-    if inputs is None:
-        return {}
-    with files.naming(inputs):
-        listed = sorted(Path(inputs).iterdir()) if Path(inputs).is_dir() else []
-    named = {
-        model: path
-        for model in bundle.models
-        for path in listed
-        if path.name == (model.stem if path.is_dir() else f"{model.stem}.npz")
-    }
-    if named or len(bundle.models) == 1:
-        return named or {bundle.models[0]: inputs}
-    wanted = " or ".join(f"{model.stem}.npz" for model in bundle.models)
-    raise TacoptError(f"{inputs}: for {bundle.name}, the inputs must be a folder with {wanted}")

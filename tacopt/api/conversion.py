@@ -12,13 +12,19 @@ from msgspec.structs import replace
 from tacopt import files
 from tacopt.api.bundles import Unbundled, work_on_bundle
 from tacopt.api.guarding import guarded
-from tacopt.api.in_memory import Model, scratch_files
+from tacopt.api.in_memory import Inputs, Model, scratch_files
 from tacopt.api.planning import PipelineRun, PlanOptions
 from tacopt.backends.protocol import Arrays
 from tacopt.errors import TacoptError
 from tacopt.ir import Handler, Operation
 from tacopt.models.containers import is_bundle
-from tacopt.models.formats import CountingStream, refuse_terminal, write_flatbuffer, write_mlir
+from tacopt.models.formats import (
+    CountingStream,
+    refuse_json,
+    refuse_terminal,
+    write_flatbuffer,
+    write_mlir,
+)
 from tacopt.models.port_changes import stored_state
 from tacopt.models.side_files import replacing_model
 from tacopt.models.state_file import replacing_state
@@ -49,7 +55,7 @@ def convert(
     output: files.PathLike | None = None,
     *,
     verify: bool = True,
-    inputs: files.PathLike | Arrays | None = None,
+    inputs: Inputs | None = None,
     require_full: bool = False,
     require_verified: bool = False,
     max_cpu_ops: float = math.inf,
@@ -97,6 +103,7 @@ def _convert(
     *,
     is_bundled: bool = False,
 ) -> Conversion:
+    refuse_json(output)
     as_text = Path(output).suffix.lower() == ".mlir"
     if not as_text:
         refuse_terminal(output)

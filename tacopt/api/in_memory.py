@@ -8,12 +8,14 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from tacopt.backends.protocol import Arrays
+from tacopt.backends.protocol import Array, Arrays
 from tacopt.errors import TacoptError
 from tacopt.files import PathLike, naming
 
 #: A file, or its content.
 Model = PathLike | bytes | bytearray | memoryview
+#: A file or a folder of samples, arrays by name, or the array for a model's only input.
+Inputs = PathLike | Arrays | Array
 #: What messages call a model that was given as bytes.
 NAME = "<bytes>"
 
@@ -32,14 +34,16 @@ class Scratch:
         self.names[str(path)] = name
         return path
 
-    def model(self, model: Model) -> PathLike:
+    def model(self, model: Model, name: str = NAME) -> PathLike:
         if not isinstance(model, bytes | bytearray | memoryview):
             return model
-        with naming(path := self.path("model.tflite", NAME)):
+        with naming(path := self.path("model.tflite", name)):
             path.write_bytes(model)
         return path
 
-    def inputs(self, inputs: PathLike | Arrays | None) -> PathLike | None:
+    def inputs(self, inputs: Inputs | None) -> PathLike | None:
+        if isinstance(inputs, np.ndarray):
+            inputs = {"arr_0": inputs}  # As `numpy.savez` calls one that has no name.
         if not isinstance(inputs, Mapping):
             return inputs
         with naming(path := self.path("inputs.npz", "inputs")), ZipFile(path, "w") as archive:

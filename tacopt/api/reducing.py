@@ -12,7 +12,13 @@ from tacopt.api.guarding import guarded
 from tacopt.dialects import func, spec_of
 from tacopt.errors import TacoptError
 from tacopt.ir import CompileError, Operation
-from tacopt.models.formats import load_model, refuse_terminal, write_flatbuffer, write_mlir
+from tacopt.models.formats import (
+    load_model,
+    refuse_json,
+    refuse_terminal,
+    write_flatbuffer,
+    write_mlir,
+)
 from tacopt.progress import show_progress
 from tacopt.rewrites.reduction import excerpt, shrink
 from tacopt.tflite.reader import is_flatbuffer, map_file
@@ -29,6 +35,7 @@ def reduce(
     Returns how many ops there were, and how many are left.
     """
     claims.claim_input(model)  # Unlike a converted model, the result cannot take its place.
+    refuse_json(output)
     module = load_model(model)
     is_binary = Path(model).is_file() and is_flatbuffer(map_file(model))
     suffix = ".tflite" if is_binary else ".mlir"

@@ -5,6 +5,7 @@ from typing import Unpack
 
 from tacopt import files
 from tacopt.api.guarding import guarded
+from tacopt.api.in_memory import Inputs, Model, scratch_files
 from tacopt.api.planning import PipelineRun, PlanOptions
 from tacopt.passes.pipelines import SplitIntoParts
 from tacopt.report.split import SplitReport, split_report
@@ -20,21 +21,39 @@ class Split:
     verification: Verification | None
 
 
-@guarded
 def split(
-    model: files.PathLike,
+    model: Model,
     folder: files.PathLike,
     *,
     verify: bool = True,
-    inputs: files.PathLike | None = None,
+    inputs: Inputs | None = None,
     **options: Unpack[PlanOptions],
 ) -> Split:
-    """Cut `model` into parts of one device each, and write them to `folder` with a `plan.json`.
+    """Cut `model`, a file or its bytes, into parts of one device each.
 
+    They are written to `folder` with a `plan.json`.
     Raises `TacoptError`, having changed nothing, if the outputs are not shown to be the same on
-    seeded inputs or on `inputs`, an `.npz` file or a folder of them.
+    seeded inputs or on `inputs`: arrays, an `.npz` or `.npy` file, or a folder of them.
     """
-    splitting = PipelineRun(model, SplitIntoParts, options, repair=verify, inputs=str(inputs or ""))
+    with scratch_files() as scratch:
+        source = scratch.model(model)
+        name = scratch.names.get(str(source), "")
+        return _split(source, folder, scratch.inputs(inputs), name, options, verify=verify)
+
+
+@guarded
+def _split(
+    model: files.PathLike,
+    folder: files.PathLike,
+    inputs: files.PathLike | None,
+    name: str,
+    options: PlanOptions,
+    *,
+    verify: bool,
+) -> Split:
+    splitting = PipelineRun(
+        model, SplitIntoParts, options, name, repair=verify, inputs=str(inputs or "")
+    )
     with replacing_plan(folder, model) as draft:
         splitting.run()
         division = splitting.module.note(Division)

@@ -1,5 +1,6 @@
 """`tacopt.verify`."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,13 +11,15 @@ import numpy as np
 
 from tacopt import claims, files
 from tacopt.analysis.hybrids import made_hybrid, with_float_weights
-from tacopt.api.in_memory import Model, scratch_files
+from tacopt.api.in_memory import Inputs, Model, scratch_files
+from tacopt.api.runnable import as_flatbuffer
 from tacopt.backends.catalog import UnavailableError
 from tacopt.backends.child import DEFAULT_TIMEOUT, Child
 from tacopt.backends.protocol import PLAIN, Arrays, Settings
 from tacopt.dialects import is_compute
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.files import PathLike
+from tacopt.ir import Operation
 from tacopt.models.formats import load_model, write_flatbuffer, write_mlir, write_scratch
 from tacopt.models.interface import read_interface
 from tacopt.planner.one_file import delegated_ops
@@ -37,6 +40,7 @@ from tacopt.verification.verify import (
     model_candidate,
     verify_candidate,
 )
+from tacopt.watching import watching
 
 _SAVED = ("fault.mlir", "fault.tflite", "fault.npz")
 
@@ -50,7 +54,7 @@ def verify(
     original: Model,
     converted: Model,
     *,
-    inputs: PathLike | Arrays | None = None,
+    inputs: Inputs | None = None,
     on: str = "CPU",
     target: PathLike = "litert",
     precision: Precision = "float16",
@@ -61,9 +65,9 @@ def verify(
 ) -> Verification:
     """Run `original` on the CPU and `converted` on the device `on`, and compare their outputs.
 
-    Each model is a file or its bytes. `converted` may also be a folder from `split`, of which only
-    that device's parts go to the device.
-    `inputs`, a mapping, an `.npz` file or a folder of them, replaces the seeded inputs. An
+    Each model is a file or its bytes: a flatbuffer, JSON or MLIR text. `converted` may also be a
+    folder from `split`, of which only that device's parts go to the device.
+    `inputs`, arrays, an `.npz` or `.npy` file or a folder of them, replaces the seeded inputs. An
     accelerator runs at `precision`. With `locate`, the ops that it gets wrong are found, and with
     `save_fault` they are written to that folder. Quantized outputs may be `steps` apart. One load
     or run may take `timeout` seconds. Bad input raises `TacoptError`.
@@ -76,10 +80,11 @@ def verify(
         raise TacoptError(unknown_name("precision", precision, PRECISIONS))
     system, locate = load_target(target).at(precision), locate or save_fault is not None
     device = system.device(on)
-    with scratch_files() as held:
-        original, converted = held.model(original), held.model(converted)
-        with files.naming(converted):
-            is_plan = Path(converted).is_dir()
+    with claims.one_command(), scratch_files() as held:
+        _claim(save_fault, original, converted)
+        is_plan = isinstance(converted, str | os.PathLike) and os.path.isdir(converted)  # noqa: PTH112
+        original, inputs = as_flatbuffer(original, held), held.inputs(inputs)
+        converted = held.model(converted) if is_plan else as_flatbuffer(converted, held)
         if locate and (is_plan or device is system.cpu):
             raise TacoptError(
                 "a fault can only be located in one model, and with --on an accelerator"
@@ -103,8 +108,7 @@ def verify(
             if result.verdict is Verdict.DIFFERENT and result.outputs and not is_plan:
                 return _with_hybrids_explained(result, (original, converted), compare, system)
             return result
-        with claims.one_command(), tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
-            _claim(save_fault, original, converted)
+        with tempfile.TemporaryDirectory(prefix="tacopt-") as scratch:
             run = _Run(system, device, Path(original), Path(converted), candidate)
             with Child(timeout) as child:
                 result, suspect = run.verify(child, Path(scratch), inputs, steps, locate=locate)
@@ -121,7 +125,7 @@ def _with_hybrids_explained(
 ) -> Verification:
     """Say so if the models differ only in that the second's weights stay quantized."""
     try:
-        original, converted = (load_model(Path(path)) for path in paths)
+        original, converted = (_module(Path(path)) for path in paths)
     except TacoptError:  # LiteRT runs some files that cannot be read into ops.
         return result
     if not (hybrids := made_hybrid(original, converted)):
@@ -157,7 +161,7 @@ class _Run:
         *,
         locate: bool,
     ) -> tuple[Verification, Suspect | None]:
-        module, takes = load_model(self.original), self.candidate.interface
+        module, takes = _module(self.original), self.candidate.interface
         try:
             baseline = record_baseline(child, self.target, self.original, module, takes, inputs)
             examiner = Examiner(child, self.target, self.device)
@@ -184,7 +188,7 @@ class _Run:
         if self.candidate.by_name:
             plan = read_plan(self.converted)
             return Subject(lambda it: plan_loader(plan, [self.device.name], Settings(it)))
-        module = load_model(self.converted)
+        module = _module(self.converted)
         delegated = delegated_ops(module, self.device) or set(filter(is_compute, module.walk()))
         return Subject(partial(examiner.loader, self.converted), module, delegated)
 
@@ -217,17 +221,23 @@ def _check(reading: Reading, finding: Finding) -> OutputCheck:
     return OutputCheck(*reading.output, verdict, reading.error, reading.allowed, reason)
 
 
-def _claim(folder: PathLike | None, *models: PathLike) -> None:
+def _claim(folder: PathLike | None, *models: Model) -> None:
     for model in models:
-        claims.claim_input(model)
-    for name in _SAVED if folder is not None else ():
-        claims.claim_output(Path(folder or ".", name), "--save-fault")
+        if isinstance(model, str | os.PathLike):
+            claims.claim_input(model)
+    for path in (Path(folder, name) for name in _SAVED) if folder is not None else ():
+        files.require_place_for_file(path)
+        claims.claim_output(path, "--save-fault")
+
+
+def _module(path: PathLike) -> Operation:
+    """From a private copy, since a module lives until it is collected, and its mapping with it."""
+    with watching(path):
+        return load_model(path)
 
 
 def _save(suspect: Suspect, folder: Path) -> None:
     text, model, arrays = (folder / name for name in _SAVED)
-    with files.naming(folder):
-        folder.mkdir(parents=True, exist_ok=True)
     with files.replacing(model) as flatbuffer, files.replacing(arrays) as archive:
         write_flatbuffer(suspect.model.module, flatbuffer, lambda _: None)
         np.savez(archive, allow_pickle=False, **suspect.inputs)

@@ -27,14 +27,21 @@ def warn_in_python(diagnostic: Diagnostic) -> None:
 
 def load_model(path: files.PathLike) -> Operation:
     """A flatbuffer, flatbuffer JSON or MLIR text, whichever the content shows it to be."""
-    data, name = map_file(path), files.display_name(path)
+    return parse_model(map_file(path), files.display_name(path))
+
+
+def parse_model(data: memoryview, name: str) -> Operation:
     files.refuse_bytecode(data, name)
     if bundle_kind(data):
         raise TacoptError(
             f"{name}: this is a zip or another bundle; only plan and convert take one, from a file"
         )
-    if is_flatbuffer(data) or not data or b"\0" in bytes(data[:4096]):
+    if is_flatbuffer(data) or not data:
         module = read_model(data, name)
+    elif b"\0" in bytes(data[:4096]):
+        is_meant_as_text = Path(name).suffix.lower() in (".mlir", ".json")
+        binary = "not a .tflite model: it lacks the TFL3 identifier; and it is "
+        raise TacoptError(f"{name}: {'' if is_meant_as_text else binary}{files.NOT_UTF8}")
     elif _JSON_START.match(text := files.decode(bytes(data), name)):
         from tacopt.tflite.json_model import read_json_model
 
@@ -46,6 +53,12 @@ def load_model(path: files.PathLike) -> Operation:
     verify(module)
     take_attributes(module)
     return module
+
+
+def refuse_json(output: files.PathLike) -> None:
+    """Or the file would hold another format than its name says."""
+    if Path(output).suffix.lower() == ".json":
+        raise TacoptError(f"{output}: JSON is read, but not written; name a .tflite or .mlir file")
 
 
 def refuse_terminal(path: files.PathLike) -> None:

@@ -1,9 +1,12 @@
 """No command harms a file that it was not asked to replace, or trusts one that has changed."""
 
+import gc
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from support.models import compile_mlir
 from support.splitting import SANDWICH
 
 import tacopt
-from tacopt import files
+from tacopt import files, watching
 from tacopt.api.translation import Translation
 from tacopt.models import formats as model_files
 
@@ -89,6 +92,55 @@ def test_a_model_can_be_converted_onto_itself_with_pictures():
     done = command("tacopt convert m.tflite -o m.tflite --no-verify --html p --model-explorer o")
     assert done.returncode == 0 and set(map(str, contents())) == {"m.tflite", "p", "o"}
     assert tacopt.plan(MODEL).before.status == "full"
+
+
+def holders(path):
+    """The mappings and open handles of a file, in any process that can be looked into."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            found += [it for it in (process / "maps").read_text().splitlines() if it.endswith(path)]
+            found += [it for it in (process / "fd").iterdir() if os.path.realpath(it) == path]
+    return found
+
+
+def without_room(monkeypatch):
+    def full(**_):
+        return Path("/dev/full").open("r+b")
+
+    monkeypatch.setattr(watching, "tempfile", type(tempfile)("tempfile"))
+    watching.tempfile.TemporaryFile = full
+
+
+ONTO_ITSELF = {
+    "convert": lambda: tacopt.convert(MODEL, MODEL),
+    "copy": lambda: tacopt.convert(MODEL, MODEL, devices=["CPU"], verify=False),
+    "translate": lambda: tacopt.run_tac(MODEL, ["GPU"], MODEL),
+    "after verifying": lambda: (
+        tacopt.verify(MODEL, MODEL, on="GPU"),
+        tacopt.convert(MODEL, MODEL, verify=False),
+    ),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize(
+    ("job", "has_room"), [*((job, True) for job in ONTO_ITSELF), ("copy", False)]
+)
+def test_nothing_holds_a_file_when_it_is_replaced(job, has_room, monkeypatch, request):
+    seen, move = [], Path.replace
+
+    def spy(draft, destination):
+        seen.append(holders(str(destination)))
+        return move(draft, destination)
+
+    monkeypatch.setattr(Path, "replace", spy)
+    if not has_room:
+        without_room(monkeypatch)
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    ONTO_ITSELF[job]()
+    assert seen == [[]]
 
 
 @pytest.mark.parametrize(
