@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from tacopt.analysis.naming import as_text
 from tacopt.api.planning import PlanOptions, plan
 from tacopt.cli import batch
+from tacopt.cli.json_output import print_json
 from tacopt.cli.planning import plan_options, working
 from tacopt.errors import TacoptError
 from tacopt.files import STANDARD_STREAM
@@ -33,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
             rows.append((plan(model, **options), as_text(convert_command(model, options))))
     if arguments.json:
         listed = [{"command": command, "plan": each} for each, command in rows]
-        print(
+        print_json(
             msgspec.json.format(msgspec.json.encode({"format": FORMAT, "targets": listed})).decode()
         )
     else:

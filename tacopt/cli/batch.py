@@ -2,9 +2,8 @@
 
 import argparse
 import math
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -15,10 +14,12 @@ from tacopt import files
 from tacopt.analysis.naming import as_text
 from tacopt.api.bundles import BundleError, Row
 from tacopt.claims import claim_input, is_same_file
+from tacopt.cli.json_output import print_json
 from tacopt.errors import TacoptError
 from tacopt.models.containers import SUFFIXES, is_bundle
 from tacopt.report.plan import FORMAT, Plan
 from tacopt.report.terminal import new_console, print_trimmed, printable, show_plan
+from tacopt.verification.user_inputs import samples_by_model
 
 
 def is_batch(paths: Sequence[str]) -> bool:
@@ -53,22 +54,17 @@ def outputs_for(models: Sequence[Path], folder: Path) -> list[Path]:
         *SUFFIXES,
     ):
         raise TacoptError(f"{folder}: for several models, -o names a folder")
-    with files.naming(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    if folder.exists() and not folder.is_dir():
+        raise TacoptError(f"{folder}: not a folder")
     for model, name in zip(models, names):
         if not is_same_file(model, folder / name):
             claim_input(model)  # Now, or an earlier model's output could take its place.
     return [folder / name for name in names]
 
 
-def inputs_for(model: Path, folder: str | None) -> Path | None:
-    """A model's samples are named after it. One that has none gets seeded inputs."""
-    if folder is None:
-        return None
-    if not Path(folder).is_dir():
-        raise TacoptError(f"{folder}: for several models, --inputs names a folder with NAME.npz")
-    places = Path(folder, f"{model.stem}.npz"), Path(folder, model.stem)
-    return next((place for place in places if place.exists()), None)
+def inputs_for(models: Sequence[Path], folder: str | None) -> Mapping[Path, files.PathLike]:
+    """A model that has no samples gets seeded inputs."""
+    return {} if folder is None else samples_by_model({it: it.stem for it in models}, folder)
 
 
 def shortfall(plan: Plan, arguments: argparse.Namespace) -> str:
@@ -115,7 +111,7 @@ def show_rows(results: Iterable[Row], *, as_json: bool, stderr: bool = False) ->
             for r in rows
         ]
         text = msgspec.json.format(msgspec.json.encode({"format": FORMAT, "models": listed}))
-        print(text.decode(), file=sys.stderr if stderr else sys.stdout)
+        print_json(text.decode(), stderr=stderr)
     else:
         titles = ("now", "converted", "on the CPU", "on the device", "size")
         table = Table(Column("model", overflow="fold"), *titles, "result", box=None, pad_edge=False)

@@ -7,24 +7,33 @@ from pathlib import Path
 
 from rich.table import Column, Table
 
+from tacopt.api.in_memory import scratch_files
+from tacopt.api.runnable import as_flatbuffer
 from tacopt.backends.child import Child
 from tacopt.backends.protocol import Identity
 from tacopt.calibration.bench import Bench, Timing
+from tacopt.cli.planning import working
+from tacopt.files import display_name
 from tacopt.report.terminal import duration, new_console, printable
 from tacopt.targets import Target, load_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL|DIR", help="a .tflite model, or a folder from `tacopt split`")
+    add("model", metavar="MODEL|DIR", help="a .tflite file, JSON or MLIR text, or a split's folder")
     add("--target", default="litert", help="a name or a .toml file (default: %(default)s)")
 
 
 def run(arguments: argparse.Namespace) -> int:
     target, is_plan = load_target(arguments.target), Path(arguments.model).is_dir()
-    with Child() as child, new_console(stderr=True).status("Timing"):
+    with scratch_files() as scratch, Child() as child, working("Timing"):
         bench = Bench(target, child)
-        timings = list((bench.parts if is_plan else bench.model)(arguments.model))
+        if is_plan:
+            timings = list(bench.parts(arguments.model))
+        else:
+            model = Path(display_name(arguments.model)).name
+            path = as_flatbuffer(arguments.model, scratch)
+            timings = [each._replace(name=model) for each in bench.model(path)]
     figures = (Column(title, justify="right") for title in ("measured", "estimated", "ratio"))
     name = Column("part" if is_plan else "model", overflow="fold")
     table = Table(name, "device", *figures, box=None, pad_edge=False)

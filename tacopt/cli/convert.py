@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--require-verified", action="store_true", help="exit 1 unless it ran on the accelerator"
     )
     parser.add_argument(
-        "--inputs", metavar="PATH", help="verify on this .npz file, or folder of them"
+        "--inputs", metavar="PATH", help="verify on this .npz or .npy file, or folder of them"
     )
     parser.add_argument(
         "--threads",
@@ -63,12 +63,12 @@ def _convert(
 
 def _run_batch(arguments: argparse.Namespace) -> int:
     models = batch.models_of(arguments)
-    inputs = {model: batch.inputs_for(model, arguments.inputs) for model in models}
+    inputs = batch.inputs_for(models, arguments.inputs)
     outputs = dict(zip(models, batch.outputs_for(models, Path(arguments.output))))
 
     def rows(model: Path) -> list[Row]:
         try:
-            result = _convert(arguments, model, outputs[model], inputs[model])
+            result = _convert(arguments, model, outputs[model], inputs.get(model))
         except WithheldError as error:
             return [Row(str(model), error.plan, str(error))]
         except BundleError as error:

@@ -1,14 +1,16 @@
 """How every command starts and ends: with an exit status and, on failure, one message."""
 
 import gc
+import io
 import os
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
-from tacopt.errors import TacoptError
+from tacopt.errors import TacoptError, printable_lines
 from tacopt.files import read_text
 from tacopt.ir import CompileError, Diagnostic
 
@@ -21,8 +23,10 @@ def run_command(program: str, body: Callable[[], int]) -> int:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 2, 2)
     # Unwinding lets a half-written file be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As standard error has.
     try:
-        status = body()
+        status = _status_of(body)
         sys.stdout.flush()
     except CompileError as error:
         return _fail(error.diagnostic.render(_source_of(error.diagnostic)))
@@ -33,10 +37,11 @@ def run_command(program: str, body: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        _abandon_standard_output()
+        _abandon(sys.stdout)
+        _flush(sys.stderr)
         return 141
     except OSError as error:
-        _abandon_standard_output()
+        _abandon(sys.stdout)
         notes = _notes(error)
         # Only an error that nobody has placed is taken to be one of printing.
         place = error.filename or (type(error).__name__ if notes else "<stdout>")
@@ -44,6 +49,15 @@ def run_command(program: str, body: Callable[[], int]) -> int:
     finally:
         gc.freeze()
     return status
+
+
+def _status_of(body: Callable[[], int]) -> int:
+    try:
+        return body()
+    except SystemExit as ending:  # As after --help, whose reader may have gone too.
+        if ending.code != 0:
+            raise
+        return 0
 
 
 def show_diagnostic(diagnostic: Diagnostic) -> None:
@@ -65,14 +79,21 @@ def _notes(error: Exception) -> str:
 
 
 def _fail(message: str) -> int:
+    _flush(sys.stdout)
     try:
-        sys.stdout.flush()
+        print(printable_lines(message), file=sys.stderr)
     except OSError:
-        _abandon_standard_output()
-    print(message, file=sys.stderr)
+        _abandon(sys.stderr)
     return 1
 
 
-def _abandon_standard_output() -> None:
+def _flush(stream: TextIO) -> None:
+    try:
+        stream.flush()
+    except OSError:
+        _abandon(stream)
+
+
+def _abandon(stream: TextIO) -> None:
     """Keep Python from flushing it, and failing again, as it exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

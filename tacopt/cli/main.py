@@ -6,10 +6,12 @@ Each is a module of this package, with `add_arguments(parser)` and `run(argument
 import argparse
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 from tacopt import __version__
 from tacopt.claims import one_command
 from tacopt.cli.entry import run_command
+from tacopt.errors import printable
 
 COMMANDS = {
     "plan": "say what the accelerator takes of a model, now and after conversion",
@@ -24,10 +26,13 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # It repeats arguments, such as the names of files.
+
+
 def _run(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="tacopt", description="Get more of a LiteRT model onto an accelerator."
-    )
+    parser = _Parser(prog="tacopt", description="Get more of a LiteRT model onto an accelerator.")
     parser.add_argument("--version", action="version", version=f"tacopt {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

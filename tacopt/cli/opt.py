@@ -18,7 +18,7 @@ from tacopt.cli.flags import (
     parse_command_line,
 )
 from tacopt.dialects.verifier import verify
-from tacopt.errors import TacoptError, unknown_name
+from tacopt.errors import TacoptError, printable, unknown_name
 from tacopt.harness import chunks
 from tacopt.harness.expectations import check_diagnostics
 from tacopt.ir import CompileError, Diagnostic
@@ -206,7 +206,7 @@ class _Session:
             print(f"{PROGRAM}: error: no reproducer was written: {error}", file=sys.stderr)
             self._failed = True
         else:
-            print(f"{PROGRAM}: note: reproducer generated at `{path}`", file=sys.stderr)
+            print(f"{PROGRAM}: note: reproducer generated at `{printable(path)}`", file=sys.stderr)
 
 
 def run(words: list[str]) -> int:

@@ -7,14 +7,14 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from tacopt import files
 from tacopt.api.planning import PlanOptions
 from tacopt.backends.child import DEFAULT_TIMEOUT
 from tacopt.claims import claim_output
-from tacopt.errors import TacoptError
+from tacopt.cli.json_output import print_json
+from tacopt.errors import TacoptError, printable
 from tacopt.models.formats import load_model
 from tacopt.passes.parsing import parse_list
 from tacopt.planner.goal import OBJECTIVES
@@ -181,8 +181,7 @@ def _check_picture_paths(given: Mapping[str, Any]) -> None:
             continue
         if path in ("", files.STANDARD_STREAM):
             raise TacoptError(f"{flag} needs the name of a file")
-        if Path(path).is_dir() or not Path(path).parent.is_dir():
-            raise TacoptError(f"{path}: {flag} needs a file in a folder that exists")
+        files.require_place_for_file(path)
         claim_output(path, flag)
     if given.get("model_explorer") and models[-1] == files.STANDARD_STREAM:
         raise TacoptError("--model-explorer describes a model in a file, not one in a pipe")
@@ -194,7 +193,7 @@ def report(
     # First, since a reader such as `head` may stop the printing.
     _write_pictures(plan, arguments, is_withheld=is_withheld)
     if arguments.json:
-        print(plan.to_json(), file=sys.stderr if stderr else sys.stdout)
+        print_json(plan.to_json(), stderr=stderr)
     else:
         from tacopt.report.terminal import new_console, show_plan
 
@@ -219,9 +218,16 @@ def _write_pictures(plan: Plan, arguments: argparse.Namespace, *, is_withheld: b
 def working(activity: str) -> Iterator[None]:
     """Show what is being done: as a spinner, or in a log as a line now and then."""
     if sys.stderr.isatty():
+        from rich.text import Text
+
         from tacopt.report.terminal import new_console
 
-        with new_console(stderr=True).status(activity) as status, listening(status.update):
+        console = new_console(stderr=True)
+        spinner = "line" if console.options.ascii_only else "dots"
+        with (
+            console.status(Text(activity), spinner=spinner) as status,
+            listening(lambda activity: status.update(Text(activity))),
+        ):
             yield
         return
     last = time.monotonic()
@@ -230,7 +236,7 @@ def working(activity: str) -> Iterator[None]:
         nonlocal last
         if time.monotonic() - last > _SECONDS_PER_LINE:
             last = time.monotonic()
-            print(activity, file=sys.stderr)
+            print(printable(activity), file=sys.stderr)
 
     with listening(log):
         yield

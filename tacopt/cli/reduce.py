@@ -10,7 +10,7 @@ from tacopt.cli.planning import working
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="FILE", help="MLIR text or a .tflite file")
+    add("model", metavar="FILE", help="a .tflite file, JSON or MLIR text")
     add(
         "--test",
         required=True,

@@ -7,6 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from tacopt.api.splitting import Split, split
+from tacopt.cli.json_output import print_json
 from tacopt.cli.planning import add_plan_options, plan_options, working
 from tacopt.report.split import SplitReport
 from tacopt.report.terminal import account, counted, new_console, printable, show_fault
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_plan_options(parser)
     add("--json", action="store_true", help="print the report as JSON")
     add("--no-verify", action="store_true", help="do not compare outputs first")
-    add("--inputs", metavar="PATH", help="verify on this .npz file, or folder of them")
+    add("--inputs", metavar="PATH", help="verify on this .npz or .npy file, or folder of them")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
             **plan_options(arguments),
         )
     if arguments.json:
-        print(result.report.to_json())
+        print_json(result.report.to_json())
     else:
         _show(result.report)
     stream = sys.stderr if arguments.json else sys.stdout

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tacopt.errors import TacoptError
+from tacopt.errors import TacoptError, printable
 from tacopt.harness.updating import update_checks
 
 
@@ -20,7 +20,8 @@ def run(arguments: argparse.Namespace) -> int:
     status = 0
     for path in arguments.files:
         try:
-            print(f"{path}: {'updated' if update_checks(path) else 'up to date'}", flush=True)
+            outcome = "updated" if update_checks(path) else "up to date"
+            print(printable(f"{path}: {outcome}"), flush=True)
         except TacoptError as error:
             print(f"tacopt: error: {error}", file=sys.stderr)
             status = 1

@@ -2,14 +2,13 @@
 
 import argparse
 
-from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from tacopt.api.verifying import verify
 from tacopt.cli.planning import add_precision, add_timeout, working
 from tacopt.models.interface import qualified
-from tacopt.report.terminal import show_fault
+from tacopt.report.terminal import new_console, show_fault
 from tacopt.verification.compare import Verdict
 from tacopt.verification.verify import Verification
 
@@ -25,12 +24,12 @@ _STYLES = {0: "green", 1: "red", 3: "yellow"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 the same, 1 different or bad input, 3 not verified."
-    parser.add_argument("original", metavar="ORIGINAL", help="a .tflite model")
+    parser.add_argument("original", metavar="ORIGINAL", help="a .tflite file, JSON or MLIR text")
     parser.add_argument(
         "converted", metavar="CONVERTED", help="the model, or the folder from split, to compare"
     )
     parser.add_argument(
-        "--inputs", metavar="PATH", help="use this .npz file, or folder of them, not seeded inputs"
+        "--inputs", metavar="PATH", help="run on this .npz or .npy file, or folder of them"
     )
     parser.add_argument(
         "--on",
@@ -79,9 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def show(result: Verification) -> None:
     """Print the verdict, then each output, then the notes."""
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = 10_000  # One line for each output, whatever its name.
+    console = new_console()
     console.print(Text.assemble(_styled(result.verdict), f": {result.reason}"), soft_wrap=True)
     if result.outputs:
         numbers = (Column(title, justify="right") for title in ("largest error", "allowed"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from tacopt.errors import TacoptError
+from tacopt.errors import TacoptError, printable, printable_lines
 from tacopt.ir.locations import Location
 from tacopt.ir.operations import Operation
 
@@ -24,7 +24,7 @@ class Diagnostic(NamedTuple):
 
     def render(self, sources: Mapping[str, list[str]] | None = None) -> str:
         """`file:line:col: error: message`, with a caret if `sources` has that file's lines."""
-        lines = [f"{self._place()}{self.severity}: {self.message}"]
+        lines = [f"{printable(self._place())}{self.severity}: {printable_lines(self.message)}"]
         where = self.location.in_file()
         if where and sources and 0 < where.line <= len(sources.get(where.file, ())):
             lines += _excerpt(sources[where.file][where.line - 1], where.column)

@@ -6,6 +6,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from tacopt.errors import printable as printable
+from tacopt.report.console import GuardedConsole
 from tacopt.report.plan import AppChanges, Blocker, Forecast, Plan
 from tacopt.verification.verdicts import LocatedFault, OnDevice
 
@@ -28,15 +30,10 @@ _GENERAL_ADVICE = "change the op in the model's source, or move that step into t
 
 def new_console(*, stderr: bool = False) -> Console:
     """Users' names are never markup, and piped lines are never wrapped."""
-    console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    console = GuardedConsole(stderr=stderr, highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.soft_wrap, console.width = True, 10_000
     return console
-
-
-def printable(text: str) -> str:
-    """`text`, unable to move the cursor or to begin a line."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def counted(number: int, noun: str = "op") -> str:

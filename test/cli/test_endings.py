@@ -21,6 +21,7 @@ PRINTERS = {
     "plan": ["tacopt", "plan", EXAMPLE],
     "json": ["tacopt", "plan", EXAMPLE, "--json"],
     "targets": ["tacopt", "targets", "litert"],
+    "verify": ["tacopt", "verify", EXAMPLE, EXAMPLE],
 }
 each_writer = pytest.mark.parametrize("command", WRITERS.values(), ids=WRITERS)
 each_printer = pytest.mark.parametrize("command", PRINTERS.values(), ids=PRINTERS)
@@ -41,7 +42,16 @@ def test_a_closed_pipe_ends_it_quietly(command):
     os.close(reader)
     done = run(command, stdout=writer)
     os.close(writer)
-    assert done.stderr == "" and done.returncode != 0
+    assert (done.stderr, done.returncode) == ("", 141)
+
+
+@pytest.mark.parametrize(("words", "status"), [(["--help"], 141), (["targets", "absent"], 1)])
+def test_both_streams_may_go_to_the_closed_pipe(words, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    buffered = {**os.environ, "PYTHONUNBUFFERED": ""}
+    assert run(["tacopt", *words], stdout=writer, stderr=writer, env=buffered).returncode == status
+    os.close(writer)
 
 
 @each_printer
@@ -54,7 +64,7 @@ def test_a_full_device_gets_one_line(command):
 
 @each_writer
 def test_a_write_that_fails_half_way_leaves_nothing(command, tmp_path):
-    done = run([*command, EXAMPLE, "-o", tmp_path / "out"], {resource.RLIMIT_FSIZE: 1000})
+    done = run([*command, EXAMPLE, "-o", tmp_path / "a/b/out"], {resource.RLIMIT_FSIZE: 1000})
     assert done.returncode == 1 and done.stderr.count("\n") == 1, done.stderr
     assert list(tmp_path.iterdir()) == []
 

@@ -106,7 +106,7 @@ def test_a_model_that_is_not_written_gets_a_page_but_no_overlay(run, tmp_path):
         ("plan m.tflite --html n --model-explorer n", "--model-explorer would overwrite"),
         ("plan m.tflite --html -", "needs the name of a file"),
         ("convert m.tflite -o - --model-explorer n", "not one in a pipe"),
-        ("convert m.tflite -o n --html missing/n", "in a folder that exists"),
+        ("convert m.tflite -o n --html m.tflite/a/n", "Not a directory"),
     ],
 )
 def test_bad_paths_lose_nothing(run, tmp_path, capsys, words, message):
