@@ -4,13 +4,13 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from zipfile import ZipFile
 
 import numpy as np
 
 from tacopt.backends.protocol import Array, Arrays
 from tacopt.errors import TacoptError
 from tacopt.files import PathLike, naming
+from tacopt.models.arrays_file import write_arrays
 
 #: A file, or its content.
 Model = PathLike | bytes | bytearray | memoryview
@@ -46,10 +46,8 @@ class Scratch:
             inputs = {"arr_0": inputs}  # As `numpy.savez` calls one that has no name.
         if not isinstance(inputs, Mapping):
             return inputs
-        with naming(path := self.path("inputs.npz", "inputs")), ZipFile(path, "w") as archive:
-            for name, array in inputs.items():  # `numpy.savez` could not take every name.
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
-                    np.save(stream, np.asarray(array))
+        with naming(path := self.path("inputs.npz", "inputs")), path.open("wb") as stream:
+            write_arrays(stream, inputs)
         return path
 
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from tacopt import claims, files
 from tacopt.analysis.hybrids import made_hybrid, with_float_weights
 from tacopt.api.in_memory import Inputs, Model, scratch_files
@@ -20,6 +18,7 @@ from tacopt.dialects import is_compute
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.files import PathLike
 from tacopt.ir import Operation
+from tacopt.models.arrays_file import write_arrays
 from tacopt.models.formats import load_model, write_flatbuffer, write_mlir, write_scratch
 from tacopt.models.interface import read_interface
 from tacopt.planner.one_file import delegated_ops
@@ -240,5 +239,5 @@ def _save(suspect: Suspect, folder: Path) -> None:
     text, model, arrays = (folder / name for name in _SAVED)
     with files.replacing(model) as flatbuffer, files.replacing(arrays) as archive:
         write_flatbuffer(suspect.model.module, flatbuffer, lambda _: None)
-        np.savez(archive, allow_pickle=False, **suspect.inputs)
+        write_arrays(archive, suspect.inputs)
         write_mlir(suspect.model.module, text, locations=True, inline=True)

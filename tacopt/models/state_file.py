@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from tacopt import files
 from tacopt.claims import claim_input, claim_output
 from tacopt.errors import TacoptError
+from tacopt.models.arrays_file import write_arrays
 from tacopt.models.port_changes import StateSlot, stored_state
 
 _SUFFIX = ".state.npz"
@@ -40,7 +39,7 @@ def replacing_state(
     claim_output(path := _beside(model), "the model's state")
     if arrays:
         with files.replacing(path) as stream:
-            np.savez(stream, **arrays)  # type: ignore[arg-type]
+            write_arrays(stream, arrays)
             yield path.name
         return
     yield ""
