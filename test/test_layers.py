@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from configparser import ConfigParser
 from itertools import chain
 from pathlib import Path
 
@@ -70,3 +71,15 @@ def test_no_layer_imports_a_later_one(layer):
 
 def test_every_public_name_exists_and_is_documented():
     assert [name for name in tacopt.__all__ if not getattr(tacopt, name).__doc__] == []
+
+
+def test_every_dependency_has_a_lowest_version_for_ci_to_try():
+    (setup := ConfigParser()).read(ROOT / "setup.cfg")
+    extras = setup["options.extras_require"]
+    lists = (
+        setup["options"]["install_requires"],
+        extras["harness"],
+        extras["ethos-u"],
+        extras["litertlm"],
+    )
+    assert [it for each in lists for it in each.split() if not re.search(r"[>=]=\d", it)] == []
