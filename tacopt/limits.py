@@ -23,3 +23,5 @@ MAX_UNROLLED_OPS = 2**13
 MAX_EXPANDED_BYTES = 2**32
 #: Bytes that the zip appended to a model, or the compressed members of a bundle, may unpack to.
 MAX_ARCHIVE_BYTES = 2**30
+#: Bytes of one input or output of a model that is run to be verified.
+MAX_VERIFIED_BYTES = 2**30

@@ -1,15 +1,17 @@
 """How far apart two models' values for one output are, and how far they may be."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import reduce
+from itertools import starmap
 from math import inf
 
 import numpy as np
 
 from tacopt.backends.protocol import Array
+from tacopt.backends.slabs import slabs
 from tacopt.models.interface import Port, format_shape, qualified
 
 #: A run in which an output is nearly zero is judged on this scale, if other runs reach it.
@@ -72,8 +74,10 @@ def magnitude(port: Port, array: Array) -> float:
     """The "range" of an output: its largest finite distance from zero, in steps if quantized."""
     if array.dtype.kind in "OSU":
         return 0.0
-    sizes = np.abs(_widened(array) - (port.quantization.zero_points[0] if port.quantization else 0))
-    return float(sizes[np.isfinite(sizes)].max(initial=0))
+    zero = port.quantization.zero_points[0] if port.quantization else 0
+    is_plain = array.dtype == np.float32 and not zero
+    sizes = (np.abs(slab if is_plain else _widened(slab) - zero) for (slab,) in slabs(array))
+    return max(float(np.max(each, initial=0, where=np.isfinite(each))) for each in sizes)
 
 
 def mismatch(expected: Array, actual: Array) -> str:
@@ -84,19 +88,26 @@ def mismatch(expected: Array, actual: Array) -> str:
         return "" if np.array_equal(expected, actual) else "holds other strings"
     if expected.dtype != actual.dtype:
         return f"is {actual.dtype}, was {expected.dtype}"
-    if _is_exact(expected):
-        return ""
-    old, new = _widened(expected), _widened(actual)
-    special = ~(np.isfinite(old) & np.isfinite(new))
-    if np.array_equal(old[special], new[special], equal_nan=True):
+    if _is_exact(expected) or all(starmap(_is_special_alike, slabs(expected, actual))):
         return ""
     return "differs in where it is NaN or infinite"
+
+
+def _is_special_alike(expected: Array, actual: Array) -> bool:
+    special = ~(np.isfinite(expected) & np.isfinite(actual))
+    return np.array_equal(_widened(expected[special]), _widened(actual[special]), equal_nan=True)
 
 
 def largest_error(expected: Array, actual: Array) -> float:
     """The largest absolute difference; infinite for a `mismatch`, and never NaN."""
     if mismatch(expected, actual):
         return inf
+    return max(starmap(_largest_difference, slabs(expected, actual)))
+
+
+def _largest_difference(expected: Array, actual: Array) -> float:
+    if np.array_equal(expected, actual):
+        return 0.0
     if _is_exact(expected):
         # Python's integers neither wrap around nor round.
         differs = expected != actual
@@ -119,7 +130,9 @@ def check_output(
 
     def check(expected: Array, actual: Array) -> OutputCheck:
         error = largest_error(expected, actual)
-        allowed = _allowed(port, _unmasked(expected, actual), tolerance, least_scale)
+        allowed = max(
+            _allowed(port, it, tolerance, least_scale) for it in _unmasked(expected, actual)
+        )
         if error <= allowed:
             verdict = Verdict.CLOSE if error else Verdict.IDENTICAL
             return OutputCheck(signature, port.name, verdict, error, allowed)
@@ -133,12 +146,13 @@ def check_output(
     return worst
 
 
-def _unmasked(expected: Array, actual: Array) -> Array:
+def _unmasked(expected: Array, actual: Array) -> Iterator[Array]:
     """With 1 for each mask, since a range of 1e9 would excuse any error in the other values."""
     if _is_exact(expected) or mismatch(expected, actual):
-        return expected
-    is_mask = (expected == actual) & np.isfinite(expected) & (np.abs(expected) >= _SMALLEST_MASK)
-    return np.where(is_mask, 1, expected)
+        yield expected
+        return
+    for old, new in slabs(expected, actual):
+        yield np.where((old == new) & np.isfinite(old) & (np.abs(old) >= _SMALLEST_MASK), 1, old)
 
 
 def _allowed(port: Port, expected: Array, tolerance: Tolerance, least_scale: float) -> float:
@@ -172,7 +186,11 @@ def _badness(check: OutputCheck) -> tuple[int, float, float]:
 
 def _is_never_finite(arrays: Sequence[Array]) -> bool:
     filled = [array for array in arrays if array.size]
-    return bool(filled) and not any(_is_exact(it) or np.isfinite(it).any() for it in filled)
+    return bool(filled) and not any(_is_exact(it) or has_number(it) for it in filled)
+
+
+def has_number(array: Array) -> bool:
+    return any(np.isfinite(slab).any() for (slab,) in slabs(array))
 
 
 def varies(port: Port, values: Sequence[Array], tolerance: Tolerance) -> bool:
@@ -180,21 +198,28 @@ def varies(port: Port, values: Sequence[Array], tolerance: Tolerance) -> bool:
     if any(it.shape != values[0].shape for it in values):
         return True
     if _is_exact(values[0]):
-        if not port.quantization:
-            return not all(np.array_equal(values[0], it) for it in values)
-        low, high = (_widened(reduce(pick, values)) for pick in (np.minimum, np.maximum))
-        return bool(np.any(high - low > min(tolerance.steps, 1)))
+        return any(_stepped(port, each, tolerance) for each in slabs(*values))
     # NaN says nothing, nor does a run without any number. A few infinities may be a mask.
-    numeric = [it for it in values if np.isfinite(it).any()]
+    numeric = [it for it in values if has_number(it)]
     return any(_moved(port, numeric[0], it, tolerance) for it in numeric[1:])
 
 
+def _stepped(port: Port, values: Sequence[Array], tolerance: Tolerance) -> bool:
+    if not port.quantization:
+        return not all(np.array_equal(values[0], it) for it in values)
+    low, high = (_widened(reduce(pick, values)) for pick in (np.minimum, np.maximum))
+    return bool(np.any(high - low > min(tolerance.steps, 1)))
+
+
 def _moved(port: Port, one: Array, other: Array, tolerance: Tolerance) -> bool:
-    share, sizes = float_share(port, tolerance), np.maximum(finite_sizes(one), finite_sizes(other))
-    whole = float(sizes.max())
-    allowed = np.minimum(share * whole, part_allowance(sizes, whole, share))
-    with np.errstate(invalid="ignore", over="ignore"):
-        return bool(np.any(np.abs(_widened(one) - _widened(other)) > allowed))
+    share, whole = float_share(port, tolerance), max(magnitude(port, one), magnitude(port, other))
+    for old, new in slabs(one, other):
+        sizes = np.maximum(finite_sizes(old), finite_sizes(new))
+        allowed = np.minimum(share * whole, part_allowance(sizes, whole, share))
+        with np.errstate(invalid="ignore", over="ignore"):
+            if np.any(np.abs(_widened(old) - _widened(new)) > allowed):
+                return True
+    return False
 
 
 def top_class_note(key: str, port: Port, runs: Sequence[tuple[Array, Array]]) -> str:

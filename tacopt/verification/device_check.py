@@ -12,7 +12,8 @@ from tacopt.analysis.discontinuities import from_ranking_on
 from tacopt.backends.catalog import backend_of
 from tacopt.backends.child import Child, ChildError
 from tacopt.backends.hosting import Loader, loader
-from tacopt.backends.protocol import PLAIN
+from tacopt.backends.protocol import PLAIN, Array
+from tacopt.backends.slabs import slabs
 from tacopt.dialects import is_compute
 from tacopt.errors import TacoptError
 from tacopt.ir import Operation
@@ -28,7 +29,7 @@ from tacopt.verification.locating import Locator, is_quantized
 from tacopt.verification.on_device import FINE, VOID, Baseline, Examiner, Finding
 from tacopt.verification.roles import Role
 from tacopt.verification.tracing import Tracer, function_of
-from tacopt.verification.trials import Call, Recorder, Trial
+from tacopt.verification.trials import Call, Recorder, TooLargeError, Trial
 from tacopt.verification.user_inputs import Samples, bind_samples
 from tacopt.verification.verify import with_tensor_names
 
@@ -74,6 +75,8 @@ def record_baseline(
             reference = record(runs=2)
     except ChildError as error:
         raise UntestableError(f"the original does not load here: {error}") from None
+    except TooLargeError as error:
+        raise UntestableError(str(error)) from None
     for cause in reference.failures.values():
         raise UntestableError(f"the original does not run here: {cause}")
     random = frozenset(random_outputs(path, interface))
@@ -104,7 +107,11 @@ def _has_switch(takes: Interface, hints: Hints) -> bool:
 
 def _has_nan(trial: Trial) -> bool:
     arrays = (array for outputs in trial.expected for array in outputs.values())
-    return any(array.dtype.kind == "f" and np.isnan(array).any() for array in arrays)
+    return any(
+        array.dtype.kind == "f" and np.isnan(array).any()
+        for whole in arrays
+        for (array,) in slabs(whole)
+    )
 
 
 @dataclass(frozen=True)
@@ -207,8 +214,13 @@ class DeviceCheck:
 
 
 def _is_flat(finding: Finding) -> bool:
-    outputs = [np.concatenate([old.ravel() for old, _ in runs]) for runs in finding.runs.values()]
-    return bool(outputs) and all(it.size > 1 and (it == it[0]).all() for it in outputs)
+    outputs = [[old for old, _ in runs if old.size] for runs in finding.runs.values()]
+    return bool(outputs) and all(map(_hold_one_value, outputs))
+
+
+def _hold_one_value(arrays: Sequence[Array]) -> bool:
+    equal = ((slab == arrays[0].flat[0]).all() for array in arrays for (slab,) in slabs(array))
+    return sum(array.size for array in arrays) > 1 and all(equal)
 
 
 def _ranked(module: Operation, finding: Finding) -> set[Operation]:

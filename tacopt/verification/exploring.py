@@ -9,6 +9,7 @@ import numpy as np
 from tacopt.backends.child import ChildError
 from tacopt.backends.hosting import ChildRunner
 from tacopt.backends.protocol import Array, Arrays
+from tacopt.backends.slabs import joined_slabs, slabs
 from tacopt.models.interface import Entry, Port, Shape
 from tacopt.verification.compare import Tolerance, mismatch, varies
 from tacopt.verification.dataflow import BYTES, WIDE, Hints, PortId
@@ -163,6 +164,9 @@ def _styled(
         is_mask = hints.uses[entry.key, port.name].role in (Role.MASK, Role.WEIGHTS)
         if is_mask or like.dtype.kind == "S":
             return like
+        return joined_slabs(like.shape, (styled_slab(port, slab) for (slab,) in slabs(like)))
+
+    def styled_slab(port: Port, like: Array) -> Array:
         levels, valid = texture(rng, like.shape), hints.integers.get((entry.key, port.name))
         if like.dtype.kind == "b":
             return np.asarray(levels > 0)

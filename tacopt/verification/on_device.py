@@ -11,9 +11,11 @@ from tacopt.backends.catalog import UnavailableError, backend_of, only_compiles
 from tacopt.backends.child import Child
 from tacopt.backends.hosting import Loader, identify, loader
 from tacopt.backends.protocol import Array, Kernels, Settings
+from tacopt.backends.slabs import slabs
 from tacopt.models.interface import Entry, Port, qualified
 from tacopt.targets import Device, Target
 from tacopt.targets.schema import Precision
+from tacopt.verification.compare import has_number
 from tacopt.verification.dataflow import PortId
 from tacopt.verification.deviation import (
     OUTPUT_MASK,
@@ -184,9 +186,7 @@ class Examiner:
 
 def _is_void(arrays: Sequence[Array]) -> bool:
     filled = [array for array in arrays if array.size]
-    return bool(filled) and all(
-        it.dtype.kind in "fc" and not np.isfinite(it).any() for it in filled
-    )
+    return bool(filled) and all(it.dtype.kind in "fc" and not has_number(it) for it in filled)
 
 
 def _tolerance(baseline: Baseline, precision: Precision) -> float:
@@ -215,12 +215,29 @@ def _errors(
 def _deviations(
     port: Port, pairs: Sequence[tuple[Array, Array]], baseline: Baseline
 ) -> list[float]:
-    real = [(real_values(port, old), real_values(port, new)) for old, new in pairs]
-    scale = max(scale_of(old, baseline.mask) for old, _ in real)
+    scales = [
+        max(scale_of(real_values(port, slab), baseline.mask) for (slab,) in slabs(old))
+        for old, _ in pairs
+    ]
+    scale = max(scales)
     # The runs of a model with state are one stream, with one range.
     least = scale if baseline.has_state else min(scale, SMALLEST_SCALE)
     least = max(least, baseline.steps / _COARSE) if port.quantization else least
-    errors = [deviation(old, new, baseline.mask, least) for old, new in real]
-    if port.quantization or baseline.mask != OUTPUT_MASK:
-        return errors
-    return [max(error, column_deviation(*run)) for error, run in zip(errors, real)]
+    return [
+        _deviation(port, *run, baseline.mask, max(own, least)) for run, own in zip(pairs, scales)
+    ]
+
+
+def _deviation(port: Port, expected: Array, actual: Array, mask: float, scale: float) -> float:
+    if expected.size != actual.size:
+        return np.inf
+    by_column = not port.quantization and mask == OUTPUT_MASK and expected.shape == actual.shape
+    worst = unequal = 0.0
+    for slab in slabs(expected, actual.reshape(expected.shape)):
+        old, new = (real_values(port, each) for each in slab)
+        error = deviation(old, new, mask, scale)
+        if old.dtype.kind in "fc":
+            worst = max(worst, error, column_deviation(old, new) if by_column else 0)
+        elif error:
+            unequal += error * (old.size / expected.size)
+    return worst + unequal

@@ -8,6 +8,7 @@ import numpy as np
 
 from tacopt.backends.hosting import ChildRunner, Loader
 from tacopt.backends.protocol import Arrays
+from tacopt.backends.slabs import is_large
 from tacopt.errors import TacoptError
 from tacopt.models.interface import Entry
 from tacopt.verification.samples import sample_steps
@@ -61,4 +62,8 @@ def _resizings(entry: Entry) -> Iterator[Shapes]:
         if b[0] == a[0] + 1 and b[1] % 2 == 0
     )
     doubles = (changed({each: 2 * each[1]}) for each in static)
+    if static and any(map(is_large, shapes)):  # Doubling would take twice the memory.
+        longest = max(static, key=lambda each: each[1])
+        halved = {longest: max(longest[1] // 2, 1)}
+        doubles = (changed({each: 2 * each[1]} | halved) for each in static)
     return (shapes for pair in zip_longest(doubles, trades) for shapes in pair if shapes)

@@ -1,11 +1,13 @@
 """Seeded inputs."""
 
+from functools import partial
 from itertools import cycle, islice
 
 import ml_dtypes
 import numpy as np
 
 from tacopt.backends.protocol import Array, Arrays
+from tacopt.backends.slabs import made_in_slabs
 from tacopt.errors import TacoptError
 from tacopt.models.interface import Entry, Port, Shape
 from tacopt.verification.dataflow import SMALL, Hints
@@ -51,7 +53,7 @@ def sample_steps(
             real + 1j * rng.uniform(*floats, shape) if dtype.kind == "c" else real, dtype
         )
 
-    def sample(port: Port, shape: Shape, step: int, floats: tuple[float, float]) -> Array:
+    def sample(port: Port, step: int, floats: tuple[float, float], shape: Shape) -> Array:
         array, use = noise(port, shape, floats), hints.uses[entry.key, port.name]
         if array.dtype.kind in "cS":
             return array
@@ -61,8 +63,11 @@ def sample_steps(
         return np.asarray(shaped(rng, array, port, use, step), order="C")
 
     return [
-        {port.name: sample(port, shape, *step) for port, shape in zip(entry.inputs, shapes)}
-        for step in enumerate(islice(ranges, runs or run_count(hints)))
+        {
+            port.name: made_in_slabs(shape, partial(sample, port, step, floats))
+            for port, shape in zip(entry.inputs, shapes)
+        }
+        for step, floats in enumerate(islice(ranges, runs or run_count(hints)))
     ]
 
 

@@ -1,15 +1,18 @@
 """Judging the small parts of a float output, such as scores beside boxes, on their own scale.
 
-A part is all the values at one index of one axis, in all the runs that have the same shape.
+A part is all the values at one index of one axis, in all the runs that have the same shape. In a
+large output, a part ends where its slab does.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import zip_longest
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tacopt.backends.protocol import Array, Arrays
+from tacopt.backends.slabs import SlabIndex, joined_slabs, slab_indices, slab_of, slabs
 from tacopt.models.interface import Port, format_shape
 from tacopt.verification.compare import (
     OutputCheck,
@@ -61,8 +64,27 @@ def _faults(
     port: Port, runs: Runs, noise: Runs, tolerance: Tolerance
 ) -> Iterator[tuple[float, float, str]]:
     """The error, the allowance and the place, for each axis that has a part which is off."""
-    share, errors = float_share(port, tolerance), _largest(map(_errors, runs))
-    whole = max(magnitude(port, expected) for expected, _ in runs)
+    share, whole = float_share(port, tolerance), max(magnitude(port, old) for old, _ in runs)
+    for index in slab_indices(runs[0][0].shape):
+        corner = [each.start for each in index]
+        for error, limit, place in _slab_faults(
+            _cut(runs, index), _cut(noise, index), whole, share
+        ):
+            yield (
+                error,
+                limit,
+                format_shape(tuple(map(sum, zip_longest(corner, place, fillvalue=0)))),
+            )
+
+
+def _cut(runs: Runs, index: SlabIndex) -> Runs:
+    return [(slab_of(old, index), slab_of(new, index)) for old, new in runs]
+
+
+def _slab_faults(
+    runs: Runs, noise: Runs, whole: float, share: float
+) -> Iterator[tuple[float, float, list[int]]]:
+    errors = _largest(map(_errors, runs))
     if not np.any(errors > part_allowance(np.zeros(()), whole, share)):
         return
     allowances = part_allowance(_largest(finite_sizes(it) for it, _ in runs), whole, share)
@@ -76,7 +98,7 @@ def _faults(
         place = np.unravel_index(excess.argmax(), errors.shape)
         if excess[place] > 1:
             limit = np.broadcast_to(allowed, errors.shape)[place]
-            yield float(errors[place]), float(limit), format_shape(tuple(map(int, place)))
+            yield float(errors[place]), float(limit), list(map(int, place))
 
 
 def _errors(run: tuple[Array, Array]) -> Array:
@@ -107,6 +129,9 @@ def nudged(trials: Iterable[Trial]) -> list[Trial]:
     def moved(array: Array) -> Array:
         if array.dtype.kind != "f":
             return array
+        return joined_slabs(array.shape, (moved_slab(slab) for (slab,) in slabs(array)))
+
+    def moved_slab(array: Array) -> Array:
         # Whole numbers may be masks or ids, which must stay what they are.
         factors = np.where(
             array == np.rint(array), 1, 1 + rng.uniform(-_NUDGE, _NUDGE, array.shape)

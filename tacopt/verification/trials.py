@@ -1,17 +1,19 @@
 """Finding inputs on which a model runs, recording its outputs, and replaying them on another."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product, zip_longest
-from math import ceil
+from math import ceil, prod
 
 from tacopt.backends.child import Child, ChildError, Failure
 from tacopt.backends.hosting import ChildRunner, Loader
 from tacopt.backends.protocol import Array, Arrays
 from tacopt.errors import TacoptError
-from tacopt.models.interface import Entry, Port, Shape, format_shape
+from tacopt.limits import MAX_VERIFIED_BYTES
+from tacopt.models.interface import Entry, Port, Shape, format_shape, qualified
 from tacopt.verification.dataflow import Hints, PortId
-from tacopt.verification.samples import INTEGER_RANGES, run_count, sample_steps
+from tacopt.verification.samples import INTEGER_RANGES, numpy_type, run_count, sample_steps
 
 #: For dynamic sizes after the batch, if the model does not run at those stored, which are often 1.
 _ROOMY = 64
@@ -52,11 +54,15 @@ class CallError(TacoptError):
         self.hung = cause.failure is Failure.HUNG
 
 
+class TooLargeError(TacoptError):
+    """A model has an input or an output that is past `MAX_VERIFIED_BYTES`."""
+
+
 def play(runner: ChildRunner, calls: Iterable[Call]) -> list[Arrays]:
     outputs = []
     for call in calls:
         try:
-            outputs.append(runner.run(call.key, call.inputs))
+            outputs.append(runner.run_in_slabs(call.key, call.inputs))
         except ChildError as error:
             raise CallError(call, error) from None
     return outputs
@@ -113,6 +119,8 @@ class Recorder:
 
         Without state, a sample is one run, and an entry gets at most `runs` seeded ones.
         """
+        for key, entry in entries.items():
+            _require_verifiable(key, entry)
         reference = Reference()
         count = run_count(self.hints, runs)
         candidates = {
@@ -149,7 +157,12 @@ class Recorder:
             reference.notes.append(f"the original runs at no second size{where} that was tried")
 
     def _seeded(self, entry: Entry, sizes: Iterable[Shapes], runs: int) -> Iterator[list[Arrays]]:
-        for shapes, integers in product(dict.fromkeys(sizes), INTEGER_RANGES):
+        fitting = (
+            it
+            for it in sizes
+            if max(map(_bytes, entry.inputs, it), default=0) <= MAX_VERIFIED_BYTES
+        )
+        for shapes, integers in product(dict.fromkeys(fitting), INTEGER_RANGES):
             yield sample_steps(entry, shapes, self.hints, integers, runs)
 
     def _search(
@@ -159,7 +172,8 @@ class Recorder:
         chosen: dict[str, list[Arrays]] = {}
         for key, options in candidates.items():
             try:
-                chosen[key] = next(options)
+                if steps := next(options, None):
+                    chosen[key] = steps
             except TacoptError as error:
                 failures[key] = str(error)
         first_causes: dict[str, str] = {}
@@ -178,6 +192,22 @@ class Recorder:
                     del chosen[key]
                     failures[key] = first_causes[key]
         return None
+
+
+def _bytes(port: Port, shape: Shape) -> int:
+    with suppress(TacoptError):
+        return prod(shape) * numpy_type(port).itemsize
+    return prod(shape)
+
+
+def _require_verifiable(key: str, entry: Entry) -> None:
+    for side, ports in (("input", entry.inputs), ("output", entry.outputs)):
+        for port in (it for it in ports if _bytes(it, it.shape) > MAX_VERIFIED_BYTES):
+            raise TooLargeError(
+                f"{side} {qualified(key, port.name)!r}, of shape {format_shape(port.shape)}, takes "
+                f"{_bytes(port, port.shape):,} bytes, and the limit for verifying is "
+                f"{MAX_VERIFIED_BYTES:,}"
+            )
 
 
 def describe_sizes(call: Call) -> str:

@@ -37,7 +37,14 @@ from tacopt.verification.dataflow import (
 from tacopt.verification.exploring import Exploration
 from tacopt.verification.other_sizes import trials_at_other_sizes
 from tacopt.verification.small_parts import nudged, small_part_fault
-from tacopt.verification.trials import Recorder, Replay, Trial, describe_sizes, replay
+from tacopt.verification.trials import (
+    Recorder,
+    Replay,
+    TooLargeError,
+    Trial,
+    describe_sizes,
+    replay,
+)
 from tacopt.verification.user_inputs import Samples, bind_samples
 from tacopt.verification.verdicts import LocatedFault
 
@@ -160,6 +167,8 @@ class _Check:
         except ChildError as error:
             reason = f"the original does not load here: {error}"
             return Verification(Verdict.NOT_VERIFIED, reason)
+        except TooLargeError as error:
+            return Verification(Verdict.NOT_VERIFIED, str(error))
         trials = reference.trials
         self.notes += reference.notes
         constant = self._explore(trials, given) if trials else set()
