@@ -33,6 +33,7 @@ from tacopt.passes.verify import UnfitError
 from tacopt.pipeline.history import history_of
 from tacopt.report.app_changes import without_state_file
 from tacopt.report.plan import CpuComparison, Plan
+from tacopt.report.summary import in_brief
 from tacopt.verification.verdicts import OnDevice
 
 if TYPE_CHECKING:
@@ -45,9 +46,13 @@ class Conversion:
     #: None if verifying was turned off, or if the file was only copied.
     verification: "Verification | None"
     #: The converted flatbuffer, if no `output` was given.
-    data: bytes | None = field(default=None, repr=False)
+    data: bytes | None = None
     #: By input, the state that does not start at zero, as `OUT.state.npz` holds it.
-    state: Arrays = field(default_factory=dict, repr=False)
+    state: Arrays = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        checked = f"\n  Beside the original: {self.verification}" if self.verification else ""
+        return f"<Conversion of {in_brief(self.plan)}{checked}>"
 
 
 def convert(
@@ -166,7 +171,7 @@ class WithheldError(TacoptError):
 
     def __init__(self, plan: Plan, cause: UnfitError) -> None:
         super().__init__(f"{cause}; nothing was written")
-        self.plan = plan
+        self.plan, self.reason = plan, str(cause)
 
 
 def _write(model: Path | Operation, stream: BinaryIO, report: Handler) -> int | None:

@@ -26,6 +26,7 @@ from tacopt.planner.goal import Objective
 from tacopt.planner.marks import take_marks
 from tacopt.report.plan import Plan
 from tacopt.report.planning import plan_of
+from tacopt.rewrites.lineage import begin_lineage
 from tacopt.targets.schema import Precision
 from tacopt.tflite.reader import is_flatbuffer, map_file
 from tacopt.watching import require_unchanged
@@ -102,6 +103,7 @@ class PipelineRun:
         if Path(model).is_file() and is_flatbuffer(data := map_file(model)):
             history = replace(history, file=Path(model), size=len(data))
         self.module.add_note(history)
+        begin_lineage(self.module)
         self._context.restart_clock()
         self.goal = self._pipeline.goal(self._context)
 

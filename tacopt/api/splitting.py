@@ -20,6 +20,10 @@ class Split:
     #: None if verifying was turned off.
     verification: Verification | None
 
+    def __repr__(self) -> str:
+        checked = f"\n  Beside the original: {self.verification}" if self.verification else ""
+        return f"<Split of {self.report}{checked}>"
+
 
 def split(
     model: Model,

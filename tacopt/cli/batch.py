@@ -18,6 +18,7 @@ from tacopt.cli.json_output import print_json
 from tacopt.errors import TacoptError
 from tacopt.models.containers import SUFFIXES, is_bundle
 from tacopt.report.plan import FORMAT, Plan
+from tacopt.report.summary import coverage
 from tacopt.report.terminal import new_console, print_trimmed, printable, show_plan
 from tacopt.verification.user_inputs import samples_by_model
 
@@ -126,8 +127,7 @@ def _cells(plan: Plan | None) -> tuple[str, ...]:
         return ("-",) * 5
     sizes = (each.file_bytes for each in (plan.before, plan.after))
     return (
-        plan.before.status,
-        plan.after.status,
+        *(coverage(each, plan).word for each in (plan.before, plan.after)),
         "all" if plan.after.cpu_ops is None else str(plan.after.cpu_ops),
         plan.on_device.verdict.replace("_", " ") if plan.on_device else "-",
         " to ".join("?" if size is None else decimal(size) for size in sizes),

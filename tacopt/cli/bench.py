@@ -14,7 +14,8 @@ from tacopt.backends.protocol import Identity
 from tacopt.calibration.bench import Bench, Timing
 from tacopt.cli.planning import working
 from tacopt.files import display_name
-from tacopt.report.terminal import duration, new_console, printable
+from tacopt.report.terminal import new_console, printable
+from tacopt.report.words import duration
 from tacopt.targets import Target, load_target
 
 

@@ -107,7 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         result = _convert(arguments, arguments.model, arguments.output, arguments.inputs)
     except WithheldError as error:
-        report(error.plan, arguments, stderr=piped, is_withheld=True)
+        report(error.plan, arguments, stderr=piped, failure=error.reason)
         raise
     report(result.plan, arguments, stderr=piped)
     stream = sys.stderr if piped or arguments.json else sys.stdout

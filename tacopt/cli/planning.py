@@ -188,10 +188,11 @@ def _check_picture_paths(given: Mapping[str, Any]) -> None:
 
 
 def report(
-    plan: Plan, arguments: argparse.Namespace, *, stderr: bool = False, is_withheld: bool = False
+    plan: Plan, arguments: argparse.Namespace, *, stderr: bool = False, failure: str = ""
 ) -> None:
+    """`failure` says why `convert` wrote no model."""
     # First, since a reader such as `head` may stop the printing.
-    _write_pictures(plan, arguments, is_withheld=is_withheld)
+    _write_pictures(plan, arguments, failure)
     if arguments.json:
         print_json(plan.to_json(), stderr=stderr)
     else:
@@ -200,12 +201,16 @@ def report(
         show_plan(plan, new_console(stderr=stderr))
 
 
-def _write_pictures(plan: Plan, arguments: argparse.Namespace, *, is_withheld: bool) -> None:
+def _write_pictures(plan: Plan, arguments: argparse.Namespace, failure: str) -> None:
     if arguments.html:
         from tacopt.report.html import render_page
+        from tacopt.report.next_steps import Request
 
-        files.write_text(arguments.html, render_page(plan))
-    if arguments.model_explorer and not is_withheld:
+        given = vars(arguments)
+        options = {**given, "pins": arguments.pin, "input_shapes": dict(arguments.input_shape)}
+        request = Request(arguments.model, options, given.get("output", ""), failure)
+        files.write_text(arguments.html, render_page(plan, request))
+    if arguments.model_explorer and not failure:
         from tacopt.report.model_explorer import render_overlay
 
         target, model = load_target(arguments.target), getattr(arguments, "output", arguments.model)

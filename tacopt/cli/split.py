@@ -10,7 +10,9 @@ from tacopt.api.splitting import Split, split
 from tacopt.cli.json_output import print_json
 from tacopt.cli.planning import add_plan_options, plan_options, working
 from tacopt.report.split import SplitReport
-from tacopt.report.terminal import account, counted, new_console, printable, show_fault
+from tacopt.report.summary import account
+from tacopt.report.terminal import new_console, printable, show_fault
+from tacopt.report.words import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

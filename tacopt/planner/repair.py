@@ -37,7 +37,7 @@ from tacopt.verification.locating import OutOfTimeError, named
 from tacopt.verification.on_device import Baseline, Examiner, Finding
 from tacopt.verification.opening import opened
 from tacopt.verification.tracing import Tracer
-from tacopt.verification.verdicts import LocatedFault, OnDevice
+from tacopt.verification.verdicts import FLOAT16_AT_FAULT, LocatedFault, OnDevice
 from tacopt.verification.verify import Verification
 
 #: Each round blames at least one op. A model that needs more is wrong all over.
@@ -221,7 +221,7 @@ class RepairLoop:
             verdict = "right_at_float32" if helps else "wrong"
         notes = [*obstacle, *check.notes(finding, is_seeded=self.inputs is None)]
         if self._diagnoses[device].blames_float16 and finding.cpu_ops and not finding.is_wrong:
-            notes.append("float16 was at fault; at --precision float32, more may be delegated")
+            notes.append(FLOAT16_AT_FAULT)
         remedy, identity = "", examiner.identity
         if verdict == "right_at_float32":
             setting = identity.float32_setting or "run it so"

@@ -8,31 +8,17 @@ from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.planner.pins import pinned_device
 from tacopt.planner.search import Version
-
-#: Estimates are too rough for a smaller loss to be worth naming.
-_SLOWER = 1.15
+from tacopt.report.summary import SPLIT_HINT
 
 
-def hints(after: Version, cpu_only: float, gain: str | None, *, changed: bool) -> Iterator[str]:
-    """`gain` says what pinning the shapes would bring, if anything."""
-    if gain:
-        yield f"with --static-shapes or --input-shape, {gain}"
-    elif not after.is_done and _has_stranded_work(after):
-        yield "`tacopt split` is not held to the runtime's limits, and can place more"
+def hints(after: Version, *, may_split: bool, changed: bool) -> Iterator[str]:
+    if may_split and not after.is_done and _has_stranded_work(after):
+        yield SPLIT_HINT
     for device in _given_quantized_work(after) if changed else ():
         yield (
             f"the {device} may compute quantized ops in float, and so differ from the CPU; "
             f"`tacopt verify --on {device}` measures by how much"
         )
-    if after.outcome.partitions and cpu_only < after.estimate.total:
-        ratio = after.estimate.total / (cpu_only or 1)
-        yield f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"
-
-
-def slower_hint(before: Version, after: Version) -> Iterator[str]:
-    ratio = after.estimate.total / (before.estimate.total or 1)
-    if ratio > _SLOWER and before.outcome.status != "refused":
-        yield f"the converted model is estimated to take {ratio:.1f}x as long as the original"
 
 
 def _given_quantized_work(version: Version) -> list[str]:

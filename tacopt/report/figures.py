@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -12,7 +12,7 @@ from tacopt.dialects import tac
 from tacopt.report.graph import Crossing, Group, Node, Ops, Terminal, collapse
 from tacopt.report.layout import Arrangement, Point, lay_out
 from tacopt.report.plan import Plan, PlannedOp
-from tacopt.report.terminal import counted, duration, printable
+from tacopt.report.words import counted, duration, printable
 
 MOST_FIGURES = 12
 _MOST_KINDS = 4
@@ -56,18 +56,30 @@ def subgraphs_of(plan: Plan) -> dict[str, Ops]:
     return dict(subgraphs)
 
 
-def draw(subgraphs: Mapping[str, Ops], numbers: Mapping[int, int], unit: str) -> list[Figure]:
-    """The first subgraph, and those with the most on the CPU. `numbers` has each op's blocker."""
+def draw(
+    subgraphs: Mapping[str, Ops], numbers: Mapping[int, int], unit: str, faults: Mapping[int, int]
+) -> list[Figure]:
+    """The first subgraph, and those with the most on the CPU.
+
+    `numbers` has the number of each op's blocker, and `faults` that of its fault.
+    """
     first, rest = list(subgraphs)[:1], list(subgraphs)[1:]
     rest.sort(key=lambda name: -sum(op.device == tac.CPU for op in subgraphs[name].values()))
     figures = []
     for name in (first + rest)[:MOST_FIGURES]:
         graph = collapse(subgraphs[name])
-        boxes = [_box(node, numbers, unit) for node in graph.nodes]
+        boxes = [_marked(_box(node, numbers, unit), faults) for node in graph.nodes]
         index = {node: at for at, node in enumerate(graph.nodes)}
         arrows = [(index[tail], index[head]) for tail, head in graph.arrows]
         figures.append(Figure(name, boxes, lay_out([box.size for box in boxes], arrows)))
     return figures
+
+
+def _marked(box: Box, faults: Mapping[int, int]) -> Box:
+    if not (found := sorted({faults[at] for at in box.ops if at in faults})):
+        return box
+    line = f"place of fault{'s' * (len(found) > 1)} {', '.join(map(str, found))}"
+    return replace(box, style=f"{box.style} faulty", lines=(*box.lines, _clipped(line)))
 
 
 def _box(node: Node, numbers: Mapping[int, int], unit: str) -> Box:

@@ -1,49 +1,63 @@
 """A plan as one page, which needs nothing else to open."""
 
-import re
-from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePath
+from typing import NamedTuple
 
 import jinja2
-from msgspec.structs import replace
 
-from tacopt.dialects import tac
-from tacopt.report import palette
+from tacopt.analysis.naming import brief
+from tacopt.planner.kept_names import without_suffix
+from tacopt.report import palette, summary
 from tacopt.report.figures import draw, subgraphs_of
+from tacopt.report.folders import localized, without_folders
+from tacopt.report.next_steps import Request, next_steps
 from tacopt.report.plan import Plan
-from tacopt.report.terminal import account, counted, duration, printable, share
+from tacopt.report.words import counted, duration, printable, readable, share
+from tacopt.verification.verdicts import LocatedFault
 
 _MOST_KINDS = 8
 
 
-def render_page(plan: Plan) -> str:
-    plan = _without_folder(plan)
-    numbers, subgraphs = _blocker_numbers(plan), subgraphs_of(plan)
-    figures = draw(subgraphs, numbers, plan.unit)
+class _Place(NamedTuple):
+    """A fault, with the positions in the plan of the ops that are, or stand for, its ops."""
+
+    fault: LocatedFault
+    ops: list[int]
+    is_hazard: bool = False
+
+
+def render_page(plan: Plan, request: Request | None = None) -> str:
+    """Without a `request`, the page's commands have only the options that a plan records."""
+    request = request or Request(plan.model, {"target": plan.target, "objective": plan.objective})
+    local, missing = localized(request)
+    numbers = {
+        at: op.blocker_index + 1 for at, op in enumerate(plan.ops) if op.blocker_index is not None
+    }
+    places, subgraphs = [*_hazards(plan), *_located(plan)], subgraphs_of(plan)
+    faults = {at: number for number, place in enumerate(places, 1) for at in place.ops}
+    figures = draw(subgraphs, numbers, plan.unit, faults)
     boxes = (box for figure in figures for box in figure.boxes)
-    return _template(plan.unit).render(
+    return _template(plan.unit, without_folders(request)).render(
         plan=plan,
-        accelerators=" or ".join(plan.devices[1:]),
+        model=PurePath(plan.model).name,
+        summary=summary,
+        request=local,
+        missing=missing,
+        steps=next_steps(plan, local),
+        notes=summary.notes(plan),
         palette=palette,
         colours=palette.device_colours(plan.devices),
-        causes=_causes(plan),
-        numbers=numbers,
+        places=places,
         figures=figures,
         undrawn=len(subgraphs) - len(figures),
-        box_of={at: box.ops[0] for box in boxes for at in box.ops},
+        moved=sum(op.device != op.runtime_device for op in plan.ops),
+        groups=_groups(plan, {at: box.ops[0] for box in boxes for at in box.ops}, places),
         kinds=_costliest_kinds(plan),
     )
 
 
-def _without_folder(plan: Plan) -> Plan:
-    """A page is passed on to others, who need not learn where the model was kept."""
-    path = PurePath(plan.model)
-    spellings = re.compile(f"{re.escape(plan.model)}|{re.escape(str(path))}")
-    warnings = tuple(spellings.sub(lambda _: path.name, each) for each in plan.warnings)
-    return replace(plan, model=path.name, warnings=warnings)
-
-
-def _template(unit: str) -> jinja2.Template:
+def _template(unit: str, private: Callable[[str], str]) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tacopt.report"),
         autoescape=True,
@@ -53,10 +67,11 @@ def _template(unit: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        account=account,
+        brief=brief,
         counted=counted,
         share=share,
         duration=lambda amount: duration(amount, unit),
+        readable=lambda text: readable(private(text)),
     )
     return environment.get_template("page.html")
 
@@ -66,23 +81,37 @@ def _visible(value: object) -> object:
     return printable(value) if type(value) is str and not value.isprintable() else value
 
 
-def _blocker_numbers(plan: Plan) -> dict[int, int]:
-    """For each op that blocks, the place of its entry in the list of blockers, from 1."""
-    numbered = list(enumerate(plan.blockers, 1))[::-1]
-    by_reason = {(blocker.op, blocker.reason): number for number, blocker in numbered}
-    # An op that is also pinned gives the pin as its reason.
-    by_kind = {blocker.op: number for number, blocker in numbered}
-    return {
-        at: by_reason.get((op.op, op.reason), by_kind[op.op])
-        for at, op in enumerate(plan.ops)
-        if op.blocker
-    }
+def _hazards(plan: Plan) -> Iterator[_Place]:
+    groups: dict[str, list[int]] = {}
+    for at, op in enumerate(plan.ops):
+        if op.hazard:
+            groups.setdefault(op.hazard, []).append(at)
+    for reason, members in groups.items():
+        names = (f"{plan.ops[at].op} {plan.ops[at].tensor!r}" for at in members)
+        yield _Place(LocatedFault(tuple(names), reason), members, is_hazard=True)
 
 
-def _causes(plan: Plan) -> Counter[str]:
-    """How many ops the stock runtime leaves on the CPU for each cause."""
-    on_cpu = (op for op in plan.ops if op.runtime_device == tac.CPU)
-    return Counter("blocker" if op.blocker else "weight" if op.weight else "cut" for op in on_cpu)
+def _located(plan: Plan) -> Iterator[_Place]:
+    """A repair keeps the name of an op's result, so that finds the place in the new model."""
+    named: dict[str, list[int]] = {}
+    for at, op in enumerate(plan.ops):
+        if op.tensor:
+            named.setdefault(repr(without_suffix(op.tensor)), []).append(at)
+    for fault in plan.on_device.faults if plan.on_device else ():
+        tails = (op[at + 1 :] for op in fault.ops for at, letter in enumerate(op) if letter == " ")
+        yield _Place(fault, [at for tail in tails for at in named.get(tail, ())])
+
+
+def _groups(plan: Plan, box_of: Mapping[int, int], places: list[_Place]) -> list[list[str]]:
+    """For each op, the names of the selections that it is in."""
+    groups: list[list[str]] = []
+    for at, op in enumerate(plan.ops):
+        homes = {"box": box_of.get(at), "blocker": op.blocker_index, "rewrite": op.rewrite_index}
+        groups.append([f"{kind}-{index}" for kind, index in homes.items() if index is not None])
+    for index, place in enumerate(places):
+        for at in place.ops:
+            groups[at].append(f"fault-{index}")
+    return groups
 
 
 def _costliest_kinds(plan: Plan) -> list[tuple[str, dict[str, float]]]:

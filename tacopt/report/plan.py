@@ -1,6 +1,6 @@
 """A plan as data. Its JSON is these fields; `docs/convert.md` describes them."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -30,6 +30,8 @@ class Forecast(Struct, frozen=True):
     ops_by_device: dict[str, int] = {}
     #: The size of its flatbuffer. None if the model is text, or cannot be a flatbuffer.
     file_bytes: int | None = None
+    #: How many ops an accelerator would compute wrongly, by the target's rules.
+    hazards: int = 0
 
     @property
     def accelerators(self) -> list[str]:
@@ -76,6 +78,11 @@ class PlannedOp(Struct, frozen=True):
     output: bool
     lowerings: tuple[str, ...]
     inputs: tuple[Edge, ...]
+    #: The positions of its entries in `Plan.blockers` and `Plan.rewrites`, if it has any.
+    blocker_index: int | None = None
+    rewrite_index: int | None = None
+    #: Why its accelerator would compute it wrongly; empty if it would not.
+    hazard: str = ""
 
 
 class Blocker(Struct, frozen=True):
@@ -93,6 +100,58 @@ class Blocker(Struct, frozen=True):
     stranded: int
     #: Why the lowerings for this kind of op did not help the first of them.
     attempts: tuple[str, ...]
+    #: How many of the ops that `Plan.causes` counts as `cut_off` they have a part in cutting off.
+    cuts_off: int = 0
+    #: Whether tacopt has a rewrite for them, which it did not use.
+    rewritable: bool = False
+    #: The positions in `Plan.blockers` of those that keep that rewrite from gaining anything.
+    waits_for: tuple[int, ...] = ()
+
+
+class Causes(Struct, frozen=True):
+    """Why the stock runtime leaves ops of the converted model on the CPU. Each op counts once."""
+
+    blockers: int = 0
+    cut_off: int = 0
+    #: Those that only unpack a weight.
+    weights: int = 0
+    #: Those that tacopt added around a blocker, to keep it on the CPU.
+    adapters: int = 0
+
+
+class Example(Struct, frozen=True):
+    """One place where a rewrite was made. Each op is given as its kind and its result's type."""
+
+    tensor: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+class Rewrite(Struct, frozen=True):
+    """What one rewrite did, in all of the places where it was the first to be made."""
+
+    #: Empty for the changes that passes made to the model as a whole.
+    name: str
+    meaning: str
+    #: The other rewrites that had a part in these changes.
+    also: tuple[str, ...]
+    #: Kinds of op, each with its count.
+    before: tuple[tuple[str, int], ...]
+    after: tuple[tuple[str, int], ...]
+    example: Example
+
+
+class Suggestion(Struct, frozen=True):
+    """Options that would give a better result than those that were used."""
+
+    #: Keywords of `tacopt.convert`, which replace those given. A size of None is the user's to say.
+    options: dict[str, Any]
+    #: Whether the model would be wholly delegated, more so, or right; or may be either, or faster.
+    gain: Literal["whole", "more", "right", "perhaps_more", "perhaps_faster"]
+    #: For each of the options, as its flag, what it changes.
+    changes: dict[str, str]
+    #: The kinds of op that would no longer be blockers.
+    clears: tuple[str, ...] = ()
 
 
 class PortDifference(Struct, frozen=True):
@@ -159,22 +218,34 @@ class Plan(Struct, frozen=True, kw_only=True):
     #: None unless `allow` or `outputs` changed the inputs or the outputs.
     interface: AppChanges | None = None
     cpu_only_us: float
+    #: The estimate to compare `after` with: that of `before`, at the pinned shapes if there are any.
+    baseline_us: float = 0
     #: Whether converting changes the model at all.
     changed: bool
     optimal: bool
     gap: float
     lowerings: tuple[str, ...]
+    rewrites: tuple[Rewrite, ...] = ()
     blockers: tuple[Blocker, ...]
+    causes: Causes = Causes()
     #: How many ops an accelerator would compute wrongly. Unless it is 0, `convert` writes nothing.
     hazards: int = 0
     warnings: tuple[str, ...]
     #: For each warning, a name for its kind that does not change from release to release.
     warning_codes: tuple[str, ...] = ()
     hints: tuple[str, ...]
+    #: The best first.
+    suggestions: tuple[Suggestion, ...] = ()
     #: Those of the converted model.
     ops: tuple[PlannedOp, ...]
     #: For a bundle, the plan of each model. The rest is then about the one least delegated.
     members: "tuple[Plan, ...]" = ()
+
+    def __repr__(self) -> str:
+        """The verdict, which is what a notebook shows. The fields would fill many screens."""
+        from tacopt.report.summary import in_brief
+
+        return f"<Plan of {in_brief(self)}>"
 
     def called(self, device: str) -> str:
         return self.device_names.get(device, f"the {device}")

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from tacopt.analysis.naming import as_text
 from tacopt.analysis.tensors import is_weight
-from tacopt.errors import TacoptError
 from tacopt.ir import Operation
 from tacopt.pipeline.history import history_of
 from tacopt.planner.goal import Goal
 from tacopt.planner.pins import pinned_device
 from tacopt.planner.placement import place
-from tacopt.planner.search import Version, improve
+from tacopt.planner.search import Version
 from tacopt.report import advice, analysis
 from tacopt.report.app_changes import app_changes
-from tacopt.report.flag_hints import flag_hints
+from tacopt.report.blockers import Blockers
 from tacopt.report.plan import Plan
-from tacopt.rewrites.pinning import has_dynamic_inputs, pin_shapes
+from tacopt.report.rewrites import rewrites
+from tacopt.report.suggesting import suggestions
+from tacopt.report.summary import hints_of
 from tacopt.verification.speeds import Speed, Tuning
 from tacopt.verification.verdicts import OnDevice
-
-_PIN_TO_TUNE = "with --static-shapes or --input-shape, more rewrites may apply"
 
 
 def plan_of(
@@ -37,6 +38,7 @@ def plan_of(
     before = Version(history.original, goal) if history.original else after
     begun = history.reshaped or history.pinned
     start = Version(begun, goal) if begun else before
+    baseline = Version(history.pinned, goal) if history.pinned else before
     if (
         history.pinned
         and not goal.target.tuning
@@ -54,16 +56,13 @@ def plan_of(
     planned, cpu_only = _planned_devices(after), analysis.cpu_only_time(start)
     warnings = [*warnings, *advice.warnings(after, planned)]
     is_run = bool(seen and seen.verdict != "not_run")
-    if goal.target.tuning:
-        hints = [_PIN_TO_TUNE] * (suggest_shapes and has_dynamic_inputs(start.module))
-    else:
-        gain = _gain_from_static_shapes(start, after) if suggest_shapes else None
-        hints = [
-            *(flag_hints(start, after) if suggest_flags else ()),
-            *advice.hints(after, cpu_only, gain, changed=after is not before and not is_run),
-            *advice.slower_hint(start, after),
-        ]
-    return Plan(
+    better = suggestions(start, after, shapes=suggest_shapes, flags=suggest_flags)
+    may_split = not any("static_shapes" in each.options for each in better)
+    hints = advice.hints(after, may_split=may_split, changed=after is not before and not is_run)
+    blockers = Blockers(after, is_late=history.gap is not None)
+    made = rewrites(before, after, history.lowerings)
+    makers = {op: at for at, ops in enumerate(made.values()) for op in ops}
+    plan = Plan(
         model=as_text(history.name),
         target=as_text(goal.target.name),
         unit=goal.target.unit,
@@ -78,17 +77,22 @@ def plan_of(
         tuning=module.note(Tuning),
         interface=app_changes(history, state_file),
         cpu_only_us=cpu_only,
+        baseline_us=round(baseline.estimate.total, 3),
         changed=after is not before,
         optimal=history.gap is None,
         gap=history.gap or 0,
         lowerings=history.lowerings,
-        blockers=tuple(analysis.blockers(after)),
+        rewrites=tuple(made),
+        blockers=blockers.listed(),
+        causes=blockers.causes(),
         hazards=len(after.hazards),
         warnings=tuple(as_text(text) for _, text in warnings),
         warning_codes=tuple(code for code, _ in warnings),
-        hints=tuple(hints),
-        ops=tuple(analysis.planned_ops(after, planned)),
+        hints=() if goal.target.tuning else tuple(hints),
+        suggestions=tuple(better),
+        ops=tuple(analysis.planned_ops(after, planned, blockers.index, makers)),
     )
+    return replace(plan, hints=hints_of(plan))
 
 
 def _is_worse(after: Version, before: Version) -> bool:
@@ -106,17 +110,3 @@ def _planned_devices(after: Version) -> dict[Operation, str]:
         return {}
     devices = place(after.module, after.goal, lower=False).devices
     return {op: device for op, device in devices.items() if runtime.get(op, device) != device}
-
-
-def _gain_from_static_shapes(start: Version, after: Version) -> str | None:
-    if after.is_done or not has_dynamic_inputs(start.module):
-        return None
-    if any(op.name == "tfl.while" for op in after.outcome.devices):
-        return "loops of known length can be unrolled"  # Trying that is too slow for a hint.
-    try:
-        pin_shapes(module := start.module.clone(), {}, True)
-        pinned = improve(Version(module, start.goal))
-    except TacoptError:
-        return None  # The stored sizes do not suit the model.
-    amount = "all" if pinned.outcome.status == "full" else "more"
-    return f"{amount} of it would be delegated" if pinned.improves_on(after) else None

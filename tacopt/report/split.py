@@ -1,11 +1,12 @@
 """A split model as data. Its JSON is these fields; `docs/split.md` describes them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
-from tacopt.analysis.naming import as_text
+from tacopt.analysis.naming import as_text, brief
 from tacopt.analysis.tensors import is_weight
 from tacopt.dialects import tac
 from tacopt.ir import Operation
@@ -14,6 +15,7 @@ from tacopt.planner.goal import Goal
 from tacopt.planner.search import Version
 from tacopt.report.analysis import forecast
 from tacopt.report.plan import Forecast
+from tacopt.report.words import counted, readable, share
 from tacopt.splitting.cutting import Cut
 from tacopt.splitting.dividing import Division
 from tacopt.splitting.plan_folder import Part
@@ -52,6 +54,16 @@ class SplitReport(Struct, frozen=True, kw_only=True):
     lowerings: tuple[str, ...]
     warnings: tuple[str, ...]
 
+    def __str__(self) -> str:
+        devices = Counter(part.device for part in self.parts)
+        where = ", ".join(f"{counted(count, 'part')} on the {it}" for it, count in devices.items())
+        seen = f"; {self.on_device.verdict.replace('_', ' ')} there" if self.on_device else ""
+        work = f"{share(self.delegated_arithmetic)} of the arithmetic is delegated{seen}"
+        return readable(f"{brief(self.model)} for {self.target}: {where}. {work}")
+
+    def __repr__(self) -> str:
+        return f"<SplitReport of {self}>"
+
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode()
 
@@ -82,5 +94,5 @@ def _summaries(parts: Sequence[Part], writer: PlanWriter) -> Iterator[PartSummar
     ops = list(map(operators, writer.parts))
     amounts = [sum(map(arithmetic, each)) for each in ops]
     for part, own, amount, steps in zip(parts, ops, amounts, writer.parts):
-        share = amount / (sum(amounts) or 1)
-        yield PartSummary(part.file, part.device, len(own), share, len(steps))
+        fraction = amount / (sum(amounts) or 1)
+        yield PartSummary(part.file, part.device, len(own), fraction, len(steps))

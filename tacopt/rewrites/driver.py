@@ -7,6 +7,7 @@ from tacopt.dialects import has_side_effects, is_constant, is_state, retype, spe
 from tacopt.dialects.shapes import ShapeError, check_shapes
 from tacopt.ir import Block, CompileError, Operation, Value, shapes_agree
 from tacopt.rewrites.builder import Builder
+from tacopt.rewrites.lineage import record_step
 from tacopt.rewrites.lowering import Lowering
 
 #: Lowerings that undo each other would never finish. No op needs nearly this many in a row.
@@ -75,6 +76,7 @@ def _replace(lowering: Lowering, op: Operation) -> list[Operation]:
             # Users, and perhaps a function's signature, rely on the type; people, on the name.
             retype(value, old.type)
             value.notes = old.notes
+    record_step(lowering, op, build.built)
     op.replace_with(values)
     return build.built
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+FLOAT16_AT_FAULT = "float16 was at fault; at --precision float32, more may be delegated"
+
 
 class LocatedFault(Struct, frozen=True):
     """The few ops for which a device got a model wrong."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from tacopt.analysis.naming import with_brief_names
 from tacopt.backends.catalog import backend_of
 from tacopt.backends.child import DEFAULT_TIMEOUT, Child, ChildError
 from tacopt.backends.hosting import Loader, loader
@@ -61,6 +62,13 @@ class Verification:
     notes: tuple[str, ...] = ()
     #: The ops that an accelerator gets wrong, if they were sought and found.
     fault: LocatedFault | None = None
+
+    def __str__(self) -> str:
+        return f"{self.verdict}: {with_brief_names(self.reason)}"
+
+    def __repr__(self) -> str:
+        """The verdict, which is what a notebook shows. A model can have hundreds of outputs."""
+        return f"<Verification, {self}>"
 
     @property
     def same(self) -> bool:
