@@ -13,6 +13,7 @@ from rich.table import Column, Table
 from tacopt import files
 from tacopt.analysis.naming import as_text
 from tacopt.api.bundles import BundleError, Row
+from tacopt.brevity import with_brief_names
 from tacopt.claims import claim_input, is_same_file
 from tacopt.cli.json_output import print_json
 from tacopt.errors import TacoptError
@@ -117,7 +118,9 @@ def show_rows(results: Iterable[Row], *, as_json: bool, stderr: bool = False) ->
         titles = ("now", "converted", "on the CPU", "on the device", "size")
         table = Table(Column("model", overflow="fold"), *titles, "result", box=None, pad_edge=False)
         for row in rows:
-            table.add_row(*map(printable, (row.model, *_cells(row.plan), row.error or "ok")))
+            table.add_row(
+                *map(printable, (row.model, *_cells(row.plan), with_brief_names(row.error) or "ok"))
+            )
         print_trimmed(console, table)
     return int(any(row.error for row in rows))
 

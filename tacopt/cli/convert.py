@@ -12,6 +12,7 @@ from tacopt.cli.planning import add_plan_options, add_report_options, plan_optio
 from tacopt.errors import TacoptError
 from tacopt.models.containers import is_bundle
 from tacopt.report.terminal import printable
+from tacopt.report.words import readable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -93,7 +94,7 @@ def _run_bundle(arguments: argparse.Namespace) -> int:
     print(f"\nWrote {printable(arguments.output)}. Models changed: {changed}.", file=stream)
     for each in plan.members:
         for note in each.verification.notes if each.verification else ():
-            print(printable(f"note: {each.model}: {note}"), file=stream)
+            print(readable(f"note: {each.model}: {note}"), file=stream)
     return 0
 
 
@@ -113,7 +114,7 @@ def run(arguments: argparse.Namespace) -> int:
     stream = sys.stderr if piped or arguments.json else sys.stdout
     print(f"\nWrote {printable(arguments.output)}{_assurance(result)}", file=stream)
     for note in result.verification.notes if result.verification else ():
-        print(f"note: {printable(note)}", file=stream)
+        print(f"note: {readable(note)}", file=stream)
     return 0
 
 
@@ -121,5 +122,5 @@ def _assurance(result: Conversion) -> str:
     if not result.plan.changed:
         return ", unchanged."
     if found := result.verification:
-        return f". Verified {found.verdict} on the CPU: {printable(found.reason)}."
+        return f". Verified {found.verdict} on the CPU: {readable(found.reason)}."
     return ", not verified."

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
+from tacopt.brevity import with_brief_names
 from tacopt.errors import TacoptError, printable_lines
 from tacopt.files import read_text
 from tacopt.ir import CompileError, Diagnostic
@@ -31,7 +32,7 @@ def run_command(program: str, body: Callable[[], int]) -> int:
     except CompileError as error:
         return _fail(error.diagnostic.render(_source_of(error.diagnostic)))
     except TacoptError as error:
-        return _fail(f"{program}: error: {error}")
+        return _fail(f"{program}: error: {with_brief_names(str(error))}")
     except MemoryError as error:
         return _fail(f"{program}: error: out of memory{_notes(error)}")
     except KeyboardInterrupt:

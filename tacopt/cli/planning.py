@@ -208,6 +208,7 @@ def _write_pictures(plan: Plan, arguments: argparse.Namespace, failure: str) -> 
 
         given = vars(arguments)
         options = {**given, "pins": arguments.pin, "input_shapes": dict(arguments.input_shape)}
+        options["verify"] = not given.get("no_verify")
         request = Request(arguments.model, options, given.get("output", ""), failure)
         files.write_text(arguments.html, render_page(plan, request))
     if arguments.model_explorer and not failure:

@@ -12,7 +12,7 @@ from tacopt.cli.planning import add_plan_options, plan_options, working
 from tacopt.report.split import SplitReport
 from tacopt.report.summary import account
 from tacopt.report.terminal import new_console, printable, show_fault
-from tacopt.report.words import counted
+from tacopt.report.words import counted, readable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     parts = counted(len(result.report.parts), "part")
     print(f"\nWrote {parts} to {printable(arguments.output)}{_assurance(result)}", file=stream)
     for note in result.verification.notes if result.verification else ():
-        print(f"note: {printable(note)}", file=stream)
+        print(f"note: {readable(note)}", file=stream)
     return 0
 
 
@@ -59,9 +59,7 @@ def _show(report: SplitReport) -> None:
         )
         if seen := report.on_device:
             verdict = "right" if seen.verdict == "right" else "not tried:"
-            console.print(
-                printable(f"On the {seen.device} the parts are {verdict} {account(seen)}")
-            )
+            console.print(readable(f"On the {seen.device} the parts are {verdict} {account(seen)}"))
             for fault in seen.faults:
                 show_fault(fault, console)
         console.print()
@@ -74,10 +72,10 @@ def _show(report: SplitReport) -> None:
     if report.lowerings:
         console.print(f"\nRewrites: {', '.join(report.lowerings)}")
     for warning in report.warnings:
-        console.print(Text.assemble(("warning: ", "yellow"), printable(warning)))
+        console.print(Text.assemble(("warning: ", "yellow"), readable(warning)))
 
 
 def _assurance(result: Split) -> str:
     if result.verification and result.verification.same:
-        return f". Verified {result.verification.verdict}: {printable(result.verification.reason)}."
+        return f". Verified {result.verification.verdict}: {readable(result.verification.reason)}."
     return ", not verified."

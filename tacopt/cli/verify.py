@@ -6,9 +6,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from tacopt.api.verifying import verify
+from tacopt.brevity import brief
 from tacopt.cli.planning import add_precision, add_timeout, working
 from tacopt.models.interface import qualified
 from tacopt.report.terminal import new_console, show_fault
+from tacopt.report.words import readable
 from tacopt.verification.compare import Verdict
 from tacopt.verification.verify import Verification
 
@@ -79,19 +81,21 @@ def run(arguments: argparse.Namespace) -> int:
 def show(result: Verification) -> None:
     """Print the verdict, then each output, then the notes."""
     console = new_console()
-    console.print(Text.assemble(_styled(result.verdict), f": {result.reason}"), soft_wrap=True)
+    console.print(
+        Text.assemble(_styled(result.verdict), f": {readable(result.reason)}"), soft_wrap=True
+    )
     if result.outputs:
         numbers = (Column(title, justify="right") for title in ("largest error", "allowed"))
         table = Table(Column("output", overflow="fold"), "verdict", *numbers, box=None)
         for check in result.outputs:
-            name = Text(repr(qualified(check.signature, check.name))[1:-1])
+            name = Text(repr(brief(qualified(check.signature, check.name)))[1:-1])
             figures = ("-" if it is None else f"{it:.3g}" for it in (check.error, check.allowed))
             table.add_row(name, _styled(check.verdict), *figures)
         console.print(table)
     if result.fault:
         show_fault(result.fault, console)
     for note in result.notes:
-        console.print(Text(f"note: {note}"), soft_wrap=True)
+        console.print(Text(f"note: {readable(note)}"), soft_wrap=True)
 
 
 def _styled(verdict: Verdict) -> Text:

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tacopt.analysis.connectivity import connected, neighbours
-from tacopt.analysis.naming import as_text, brief, first_tensor, op_label
+from tacopt.analysis.naming import as_text, first_tensor, op_label
 from tacopt.analysis.tensors import is_weight
+from tacopt.brevity import brief
 from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.planner.delegation import KEPT_RULE
@@ -200,5 +201,5 @@ def _spread(seeds: list[Operation], through: Collection[Operation]) -> dict[Oper
 
 
 def _named(op: Operation) -> str:
-    name = first_tensor(op)
+    name = first_tensor(op).partition(";")[0]  # The rest is of fused ops, or a mark.
     return f"the {brief(op_label(op))}" + f" at '{brief(name)}'" * bool(name)

@@ -31,7 +31,7 @@ _CHANGES = {
     "--allow ports": "changes the type or the rank of some inputs or outputs",
     "--allow retype": "computes some ops in other types, which changes the results a little",
     "--outputs": "ends the model before its non-maximum suppression, which the app must then do",
-    "--precision float32": "means that the app must run the accelerator at float32, which is slower",
+    "--precision float32": "needs the app to run the accelerator at float32, which is slower",
 }
 
 
@@ -82,6 +82,8 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
             )
     if options.get("static_shapes"):
         yield "--static-shapes"
+    if not options.get("verify", True):
+        yield "--no-verify"
     for port, shape in options.get("input_shapes", {}).items():
         sizes = ",".join("?" if size is None else str(size) for size in shape)
         yield from _with_value("--input-shape", f"{port}={sizes}")

@@ -9,10 +9,11 @@ from rich.cells import cell_len, set_cell_size
 from rich.filesize import decimal
 
 from tacopt.dialects import tac
+from tacopt.errors import printable
 from tacopt.report.graph import Crossing, Group, Node, Ops, Terminal, collapse
 from tacopt.report.layout import Arrangement, Point, lay_out
 from tacopt.report.plan import Plan, PlannedOp
-from tacopt.report.words import counted, duration, printable
+from tacopt.report.words import counted, duration
 
 MOST_FIGURES = 12
 _MOST_KINDS = 4

@@ -13,21 +13,19 @@ _FILES = ("target", "filters", "inputs")
 
 
 def _paths(request: Request) -> list[str]:
-    given = (str(request.options.get(name) or "") for name in _FILES)
-    return [path for path in (request.model, request.output, *given) if _is_path(path)]
-
-
-def _is_path(text: str) -> bool:
-    return bool(PurePath(text).suffix) or PurePath(text).name != text or os.path.exists(text)
+    target, *others = (str(request.options.get(name) or "") for name in _FILES)
+    is_file = target.endswith(".toml") or os.sep in target
+    given = request.model, request.output, *others, *[target] * is_file
+    return [path for path in given if path not in ("", STANDARD_STREAM)]
 
 
 def _from_folder_of(model: str, path: str) -> str | None:
     """None if the way to `path` would tell of folders outside the user's project."""
-    folder, file = Path(os.path.abspath(model)).parent, Path(os.path.abspath(path))
-    is_near = any(
-        folder.is_relative_to(it) and file.is_relative_to(it) for it in (folder, Path.cwd())
-    )
-    return os.path.relpath(file, folder) if is_near else None
+    folder, file = Path(model).parent.resolve(), Path(path).parent.resolve() / Path(path).name
+    for project in (folder, Path.cwd()):
+        if folder.is_relative_to(project) and file.is_relative_to(project):
+            return os.path.relpath(file, folder)
+    return None
 
 
 def localized(request: Request) -> tuple[Request, list[str]]:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import jinja2
 
-from tacopt.analysis.naming import brief
+from tacopt.brevity import brief
+from tacopt.errors import printable
 from tacopt.planner.kept_names import without_suffix
 from tacopt.report import palette, summary
 from tacopt.report.figures import draw, subgraphs_of
 from tacopt.report.folders import localized, without_folders
 from tacopt.report.next_steps import Request, next_steps
 from tacopt.report.plan import Plan
-from tacopt.report.words import counted, duration, printable, readable, share
+from tacopt.report.words import counted, duration, readable, share
 from tacopt.verification.verdicts import LocatedFault
 
 _MOST_KINDS = 8

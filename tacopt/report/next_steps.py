@@ -48,7 +48,7 @@ def next_steps(plan: Plan, request: Request) -> list[Step]:
             steps.append(Step("To have it as it is, convert it without that requirement:", command))
     else:
         steps = [_written(plan, request), *_for_the_app(plan, request), *sure, *unsure]
-    if not sure:
+    if not plan.suggestions:
         steps += _by_hand(plan)
     return [*steps, *_splitting(plan, request, is_needed=not sure)]
 
@@ -115,10 +115,10 @@ def _for_the_app(plan: Plan, request: Request) -> Iterator[Step]:
 def _by_hand(plan: Plan) -> Iterator[Step]:
     """No flag is known to help, so the first blocker is the user's to remove."""
     firm = (each for each in plan.blockers if not each.advice.startswith("nothing"))
-    if not summary.aims_at_speed(plan) and (first := next(firm, None)):
-        if not any(first.op in each.clears for each in plan.suggestions):
-            advice = summary.to_do(first, plan)
-            yield Step(f"To have more of it delegated, start with the {first.op}: {advice}.")
+    first = None if summary.aims_at_speed(plan) else next(firm, None)
+    if first:
+        advice = summary.to_do(first, plan)
+        yield Step(f"To have more of it delegated, start with the {first.op}: {advice}.")
 
 
 def _splitting(plan: Plan, request: Request, *, is_needed: bool) -> Iterator[Step]:

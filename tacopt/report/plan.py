@@ -120,7 +120,7 @@ class Causes(Struct, frozen=True):
 
 
 class Example(Struct, frozen=True):
-    """One place where a rewrite was made. Each op is given as its kind and its result's type."""
+    """One place where a rewrite was made. An op is given as `KIND input -> result`."""
 
     tensor: str
     before: tuple[str, ...]
@@ -218,7 +218,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     #: None unless `allow` or `outputs` changed the inputs or the outputs.
     interface: AppChanges | None = None
     cpu_only_us: float
-    #: The estimate to compare `after` with: that of `before`, at the pinned shapes if there are any.
+    #: The estimate to compare `after` with: the original's, at the pinned shapes if any.
     baseline_us: float = 0
     #: Whether converting changes the model at all.
     changed: bool

@@ -103,16 +103,21 @@ def _rewrite(name: str, meaning: str, also: Sequence[str], sites: Sequence[_Site
 
 
 def _listing(ops: Sequence[Operation]) -> tuple[str, ...]:
-    lines = [f"{op_label(op)} {brief_type(op.results)}".strip() for op in ops[:_MOST_EXAMPLE_OPS]]
+    lines = list(map(_typed, ops[:_MOST_EXAMPLE_OPS]))
     more = len(ops) - len(lines)
     return (*lines, *[f"and {more} more"] * bool(more))
 
 
-def brief_type(results: Sequence[Value]) -> str:
-    """The first result's shape and element type, without quantization parameters."""
-    if not results:
+def _typed(op: Operation) -> str:
+    types = (brief_type(values) for values in (op.operands, op.results) if values)
+    return f"{op_label(op)} {' -> '.join(types)}".strip()
+
+
+def brief_type(values: Sequence[Value]) -> str:
+    """The first value's shape and element type, without quantization parameters."""
+    if not values:
         return ""
-    type = results[0].type
+    type = values[0].type
     element = f"q{type.quantization.storage.name}" if type.quantization else str(type.element)
     sizes = ["*"] if type.shape is None else ["?" if size < 0 else size for size in type.shape]
     return "x".join(map(str, (*sizes, element)))

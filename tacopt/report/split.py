@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from msgspec import Struct
 
-from tacopt.analysis.naming import as_text, brief
+from tacopt.analysis.naming import as_text
 from tacopt.analysis.tensors import is_weight
+from tacopt.brevity import brief
 from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.pipeline.history import history_of

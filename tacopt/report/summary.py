@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from tacopt.analysis.naming import brief
+from tacopt.brevity import brief
 from tacopt.report.command import flags_text
-from tacopt.report.plan import Blocker, Forecast, Plan, Suggestion
+from tacopt.report.plan import Blocker, Forecast, Plan, Rewrite, Suggestion
 from tacopt.report.words import counted, duration, readable, share
 from tacopt.verification.speeds import Speed
 from tacopt.verification.verdicts import FLOAT16_AT_FAULT, OnDevice
@@ -249,6 +249,8 @@ def causes(plan: Plan) -> str:
         ("only unpacks weights", "only unpack weights"): found.weights,
         ("helps to keep a blocker there", "help to keep a blocker there"): found.adapters,
     }
+    if not any(others.values()):
+        return f"Only blockers are left on {plan.called(plan.devices[0])}."
     parts = [f"{found.blockers} {'is a blocker' if found.blockers == 1 else 'are blockers'}"]
     parts += (f"{count} {verbs[count > 1]}" for verbs, count in others.items() if count)
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
@@ -277,17 +279,24 @@ def to_do(blocker: Blocker, plan: Plan) -> str:
     return blocker.advice or "change the op in the model's source, or move that step into the app"
 
 
+def rewrite_title(rewrite: Rewrite, plan: Plan) -> str:
+    passes = ["the new interface"] * bool(plan.interface) + list(rewrite.also)
+    return rewrite.name or ", ".join(passes) or "tidying up"
+
+
 def gain(suggestion: Suggestion) -> str:
     return _GAINS[suggestion.gain]
 
 
+def _hint(suggestion: Suggestion) -> str:
+    changes = suggestion.changes
+    effects = (f"{flag if len(changes) > 1 else 'that'} {it}" for flag, it in changes.items())
+    return "; ".join([f"with {flags_text(suggestion.options)}, {gain(suggestion)}", *effects])
+
+
 def hints_of(plan: Plan) -> tuple[str, ...]:
     """The plan's own hints, between those that its suggestions and its estimates give."""
-    hints = [
-        f"with {flags_text(each.options)}, {gain(each)}; "
-        + "; ".join(f"{flag} {change}" for flag, change in each.changes.items())
-        for each in plan.suggestions
-    ]
+    hints = list(map(_hint, plan.suggestions))
     hints += plan.hints
     if not plan.tuning and (ratio := _loss_to_cpu(plan)):
         hints += [f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"]
@@ -299,8 +308,8 @@ def hints_of(plan: Plan) -> tuple[str, ...]:
 def notes(plan: Plan) -> list[str]:
     """What the checks remarked on, and the hints that neither the answers nor a step repeats."""
     told = {SPLIT_HINT, FLOAT16_AT_FAULT, *hints_of(replace(plan, hints=()))}
-    checks = filter(None, (plan.on_device, plan.verification))
-    found = (*(note for check in checks for note in check.notes), *plan.hints)
+    checks = (plan.on_device, plan.verification)
+    found = (*(note for check in checks if check for note in check.notes), *plan.hints)
     return [text for text in dict.fromkeys(found) if text not in told]
 
 

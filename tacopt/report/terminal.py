@@ -6,7 +6,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from tacopt.analysis.naming import brief
+from tacopt.brevity import brief
 from tacopt.errors import printable as printable
 from tacopt.report import summary
 from tacopt.report.console import GuardedConsole

@@ -1,11 +1,7 @@
 """Names and numbers as a person reads them."""
 
-from tacopt.analysis.naming import with_brief_names
-
-
-def printable(text: str) -> str:
-    """`text`, unable to move the cursor or to begin a line."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+from tacopt.brevity import with_brief_names
+from tacopt.errors import printable
 
 
 def readable(text: str) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from tacopt.analysis.naming import with_brief_names
 from tacopt.backends.catalog import backend_of
 from tacopt.backends.child import DEFAULT_TIMEOUT, Child, ChildError
 from tacopt.backends.hosting import Loader, loader
 from tacopt.backends.protocol import PLAIN, Arrays, Settings
+from tacopt.brevity import with_brief_names
 from tacopt.files import PathLike
 from tacopt.models.interface import (
     Entry,
