@@ -51,7 +51,7 @@ class Conversion:
     state: Arrays = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        checked = f"\n  Beside the original: {self.verification}" if self.verification else ""
+        checked = f"\n  Same as the original? {self.verification}" if self.verification else ""
         return f"<Conversion of {in_brief(self.plan)}{checked}>"
 
 

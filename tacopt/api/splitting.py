@@ -21,7 +21,7 @@ class Split:
     verification: Verification | None
 
     def __repr__(self) -> str:
-        checked = f"\n  Beside the original: {self.verification}" if self.verification else ""
+        checked = f"\n  Same as the original? {self.verification}" if self.verification else ""
         return f"<Split of {self.report}{checked}>"
 
 

@@ -75,7 +75,7 @@ def _show(rows: list[_TargetRow]) -> None:
 def _commands(row: _TargetRow) -> Iterator[str]:
     yield row.command
     for suggestion, command in zip(row.plan.suggestions, row.suggested_commands):
-        yield f"With more flags, {summary.gain(suggestion)}:"
+        yield f"With more flags, {summary.gain(suggestion, row.plan)}:"
         yield command
         yield from (f"  {flag} {change}" for flag, change in suggestion.changes.items())
 

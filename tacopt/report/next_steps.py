@@ -37,7 +37,9 @@ def next_steps(plan: Plan, request: Request) -> list[Step]:
     """The most useful first."""
     sure, unsure = list[Step](), list[Step]()
     for each in plan.suggestions:
-        (unsure if each.gain.startswith("perhaps") else sure).append(_following(each, request))
+        (unsure if each.gain.startswith("perhaps") else sure).append(
+            _following(each, plan, request)
+        )
     if not request.output:
         own = list(_converting(plan, request, is_alternative=bool(sure)))
         steps = [*sure, *own, *unsure] if plan.changed else [*sure, *unsure, *own]
@@ -48,16 +50,20 @@ def next_steps(plan: Plan, request: Request) -> list[Step]:
             steps.append(Step("To have it as it is, convert it without that requirement:", command))
     else:
         steps = [_written(plan, request), *_for_the_app(plan, request), *sure, *unsure]
-    if not plan.suggestions:
+    if not plan.suggestions and not summary.is_wrong(plan):
         steps += _by_hand(plan)
-    return [*steps, *_splitting(plan, request, is_needed=not sure)]
+    steps += _splitting(plan, request, is_needed=not sure)
+    if summary.speed(plan).tone == "fair" and not plan.tuning and not summary.is_wrong(plan):
+        where = summary.accelerators(plan)
+        steps.append(Step(f"Before you ship it, time it on the device with and without {where}."))
+    return steps
 
 
-def _following(suggestion: Suggestion, request: Request) -> Step:
+def _following(suggestion: Suggestion, plan: Plan, request: Request) -> Step:
     options = with_suggestion(request.options, suggestion)
     flags = "this flag" if len(suggestion.changes) == 1 else "these flags"
     command = convert_command(request.model, options, request.output)
-    return Step(f"With {flags}, {summary.gain(suggestion)}:", command, suggestion.changes)
+    return Step(f"With {flags}, {summary.gain(suggestion, plan)}:", command, suggestion.changes)
 
 
 def _converting(plan: Plan, request: Request, *, is_alternative: bool) -> Iterator[Step]:
@@ -68,10 +74,8 @@ def _converting(plan: Plan, request: Request, *, is_alternative: bool) -> Iterat
     elif plan.tuning:
         yield Step("Convert it, which times each rewrite here and keeps those that win:", command)
     elif plan.changed:
-        how = (
-            "Or leave that out, for the result" if is_alternative else "Convert it, for the result"
-        )
-        yield Step(f"{how} that this page shows:", command)
+        how = "Or convert it without more flags" if is_alternative else "Convert it"
+        yield Step(f"{how}, for the result that this page shows:", command)
         if plan.interface:
             changes = plan.interface
             yield Step("The app must then change:", points=changes.steps, python=changes.python)
@@ -89,7 +93,7 @@ def _written(plan: Plan, request: Request) -> Step:
     if not plan.changed:
         check = "It is the original, unchanged."
     elif found:
-        check = f"Beside the original on the CPU, it is {found.verdict}: {found.reason}."
+        check = f"Compared with the original on the CPU, it is {found.verdict}: {found.reason}."
     else:
         check = "It was not compared with the original."
     state = f", and its starting state to `{PurePath(state_file).name}`" if state_file else ""

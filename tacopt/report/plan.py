@@ -120,7 +120,7 @@ class Causes(Struct, frozen=True):
 
 
 class Example(Struct, frozen=True):
-    """One place where a rewrite was made. An op is given as `KIND input -> result`."""
+    """One place where a rewrite was made. An op is given as its kind and its types."""
 
     tensor: str
     before: tuple[str, ...]

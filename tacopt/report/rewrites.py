@@ -110,7 +110,7 @@ def _listing(ops: Sequence[Operation]) -> tuple[str, ...]:
 
 def _typed(op: Operation) -> str:
     types = (brief_type(values) for values in (op.operands, op.results) if values)
-    return f"{op_label(op)} {' -> '.join(types)}".strip()
+    return f"{op_label(op)} {' to '.join(types)}".strip()
 
 
 def brief_type(values: Sequence[Value]) -> str:

@@ -29,10 +29,10 @@ _PREDICTED = (
     "tacopt cannot run this runtime, so these verdicts are predictions from the target's rules"
 )
 _GAINS = {
-    "whole": "all of it would be delegated",
-    "more": "more of it would be delegated",
-    "right": "it would be computed rightly",
-    "perhaps_more": "more of it may be delegated",
+    "whole": "all of it would run on {}",
+    "more": "more of it would run on {}",
+    "right": "it would be right on {}",
+    "perhaps_more": "more of it may run on {}",
     "perhaps_faster": "more rewrites may apply, and make it faster",
 }
 
@@ -71,9 +71,18 @@ def coverage(forecast: Forecast, plan: Plan) -> Answer:
         left = f"{forecast.ops_by_device[cpu]} of {ops} on {plan.called(cpu)}"
         text = f"{left}, with {work} of the arithmetic"
         tone = "plain" if aims_at_speed(plan) else tone
+    if (forecast is plan.after or not plan.changed) and (seen := _mispredicted(plan)):
+        found = f"on this machine, {counted(seen.cpu_ops or 0)} stayed on {plan.called(cpu)}"
+        word = "partial" if seen.cpu_ops else "full"
+        return Answer(word, "fair", f"{found}, where the rules predict {text}")
     if forecast.hazards:
         return Answer(forecast.status, "bad", f"{text}, but {forecast.hazards} computed wrongly")
     return Answer(forecast.status, tone, text)
+
+
+def _mispredicted(plan: Plan) -> OnDevice | None:
+    """The run, if it delegated other ops than the target predicts. It has the last word."""
+    return plan.on_device if "mispredicted" in plan.warning_codes else None
 
 
 def _used(forecast: Forecast, plan: Plan) -> str:
@@ -112,9 +121,13 @@ def account(seen: OnDevice) -> str:
 
 
 def _untried(plan: Plan) -> Answer:
+    if plan.after.status == "refused":
+        return Answer("not tried", "plain", "nothing of it runs there")
     if plan.devices[1:]:
-        text = "no rule says that it is wrong, but a plan runs nothing; converting checks it"
-        return Answer("not tried", "fair", text)
+        known = "no rule says that it is wrong"
+        if count := plan.before.hazards:
+            known = f"converting deals with {counted(count)} that would be computed wrongly"
+        return Answer("not tried", "fair", f"{known}. A plan runs nothing; `tacopt convert` checks")
     if plan.verification:
         return Answer(plan.verification.verdict, "good", plan.verification.reason)
     if plan.changed:
@@ -202,6 +215,8 @@ def headline(plan: Plan) -> str:
         return f"The model would be wrong on {checked_on(plan)}"
     if not plan.devices[1:]:
         return f"No accelerator was chosen, so the model runs on {plan.called(plan.devices[0])}"
+    if _mispredicted(plan) and not plan.tuning:
+        return f"On this machine, {checked_on(plan)} does not take the ops that the rules predict"
     if plan.after.status == "refused":
         return f"The model is refused by {accelerators(plan, 'or')}"
     if plan.tuning or (plan.objective == "latency" and plan.changed):
@@ -284,19 +299,19 @@ def rewrite_title(rewrite: Rewrite, plan: Plan) -> str:
     return rewrite.name or ", ".join(passes) or "tidying up"
 
 
-def gain(suggestion: Suggestion) -> str:
-    return _GAINS[suggestion.gain]
+def gain(suggestion: Suggestion, plan: Plan) -> str:
+    return _GAINS[suggestion.gain].format(accelerators(plan))
 
 
-def _hint(suggestion: Suggestion) -> str:
+def _hint(suggestion: Suggestion, plan: Plan) -> str:
     changes = suggestion.changes
     effects = (f"{flag if len(changes) > 1 else 'that'} {it}" for flag, it in changes.items())
-    return "; ".join([f"with {flags_text(suggestion.options)}, {gain(suggestion)}", *effects])
+    return "; ".join([f"with {flags_text(suggestion.options)}, {gain(suggestion, plan)}", *effects])
 
 
 def hints_of(plan: Plan) -> tuple[str, ...]:
     """The plan's own hints, between those that its suggestions and its estimates give."""
-    hints = list(map(_hint, plan.suggestions))
+    hints = [_hint(each, plan) for each in plan.suggestions]
     hints += plan.hints
     if not plan.tuning and (ratio := _loss_to_cpu(plan)):
         hints += [f"the CPU alone is estimated to be faster ({ratio:.1f}x); measure on the device"]

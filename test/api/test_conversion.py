@@ -86,7 +86,7 @@ def test_a_blocker_is_explained_and_names_stay_text(save):
     done = command("plan", save(BLOCKED))
     assert done.returncode == 0 and done.stdout.startswith("Now:")
     assert "2 of 4 ops on the CPU" in done.stdout
-    assert "1 x MATRIX_SET_DIAG" in done.stdout and "(strands 1 op)" in done.stdout
+    assert "1 x MATRIX_SET_DIAG" in done.stdout and "(cuts off 1 op)" in done.stdout
     assert "[bold]norm\\x1b" in done.stdout and "\x1b" not in done.stdout
     assert "the CPU alone is estimated to be faster" in done.stdout
 

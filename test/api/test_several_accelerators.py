@@ -42,13 +42,13 @@ def reports(plan):
 
 @pytest.mark.parametrize(
     ("kinds", "where"),
-    [(["ABS", "NEG"], "GPU"), (["SIN", "SIN"], "NPU"), (["NEG", "SIN"], "GPU and NPU")],
+    [(["ABS", "NEG"], "GPU"), (["SIN", "SIN"], "NPU"), (["NEG", "SIN"], "GPU and the NPU")],
 )
 def test_a_whole_model_is_on_the_accelerators_that_run_it(tmp_path, target, kinds, where):
     terminal, page = reports(tacopt.plan(chain_file(tmp_path / "m.tflite", kinds), target=target))
     assert f"all 2 ops on the {where};" in terminal
-    assert f"already runs on the {where} Nothing is left" in page
-    assert f"arithmetic on the {where} 100%" in page
+    assert f"already runs on the {where} Whole? full" in page
+    assert f"All 2 ops on the {where}." in page
 
 
 def test_what_is_left_has_a_reason_from_each_accelerator(tmp_path, target):

@@ -137,7 +137,8 @@ def test_every_real_target_gets_a_row_and_a_command(tmp_path, command):
     expected = f"tacopt convert '{model}' -o '{output}' --target xnnpack --static-shapes"
     assert rows["xnnpack"]["command"] == expected
     text = command("plan", model, "--target", "all")
-    assert re.search(r"litert +1 of 2 ops +all of \d+ ops +tacopt convert", text)
+    assert re.search(r"litert +1 of 2 ops +all of \d+ ops", text)
+    assert f"For litert:\n  tacopt convert '{model}' -o " in text
 
 
 @pytest.mark.parametrize("shape", [(2, 1, 16), (4, 1, 8), (1, 2, 8), (2, 3, 8)])
