@@ -43,7 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         encoded = msgspec.json.encode({"format": FORMAT, "targets": rows})
         print_json(msgspec.json.format(encoded).decode())
-        )
     else:
         _show(rows)
     return int(all(batch.shortfall(row.plan, arguments) for row in rows))

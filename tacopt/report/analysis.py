@@ -41,7 +41,8 @@ def forecast(version: Version, size: int | None) -> Forecast:
         {name: round(time, 3) for name, time in breakdown.items()},
         {device.name: counts[device.name] for device in version.goal.devices},
         size,
-        len(version.hazards),
+        # A fault that a run showed is recorded on the original op, even if it lay in a rewrite.
+        sum(not op.note(tac.Fault) for op in version.hazards),
     )
 
 

@@ -1,7 +1,7 @@
 """A plan's subgraphs as figures: labelled boxes, each with its place."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -58,11 +58,11 @@ def subgraphs_of(plan: Plan) -> dict[str, Ops]:
 
 
 def draw(
-    subgraphs: Mapping[str, Ops], numbers: Mapping[int, int], unit: str, faults: Mapping[int, int]
+    subgraphs: Mapping[str, Ops], numbers: Mapping[int, int], unit: str, faults: Sequence[set[int]]
 ) -> list[Figure]:
     """The first subgraph, and those with the most on the CPU.
 
-    `numbers` has the number of each op's blocker, and `faults` that of its fault.
+    `numbers` has the number of each op's blocker, and `faults` the ops of each fault.
     """
     first, rest = list(subgraphs)[:1], list(subgraphs)[1:]
     rest.sort(key=lambda name: -sum(op.device == tac.CPU for op in subgraphs[name].values()))
@@ -76,8 +76,8 @@ def draw(
     return figures
 
 
-def _marked(box: Box, faults: Mapping[int, int]) -> Box:
-    if not (found := sorted({faults[at] for at in box.ops if at in faults})):
+def _marked(box: Box, faults: Sequence[set[int]]) -> Box:
+    if not (found := [at for at, ops in enumerate(faults, 1) if not ops.isdisjoint(box.ops)]):
         return box
     line = f"place of fault{'s' * (len(found) > 1)} {', '.join(map(str, found))}"
     return replace(box, style=f"{box.style} faulty", lines=(*box.lines, _clipped(line)))

@@ -36,7 +36,7 @@ def render_page(plan: Plan, request: Request | None = None) -> str:
         at: op.blocker_index + 1 for at, op in enumerate(plan.ops) if op.blocker_index is not None
     }
     places, subgraphs = [*_hazards(plan), *_located(plan)], subgraphs_of(plan)
-    faults = {at: number for number, place in enumerate(places, 1) for at in place.ops}
+    faults = [set(place.ops) for place in places]
     figures = draw(subgraphs, numbers, plan.unit, faults)
     boxes = (box for figure in figures for box in figure.boxes)
     return _template(plan.unit, without_folders(request)).render(

@@ -24,7 +24,7 @@ class Request(NamedTuple):
     failure: str = ""
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     text: str
     command: str = ""
     #: For each flag that the command adds, what it changes.
@@ -33,9 +33,9 @@ class Step(NamedTuple):
     python: str = ""
 
 
-def next_steps(plan: Plan, request: Request) -> list[Step]:
+def next_steps(plan: Plan, request: Request) -> list[NextStep]:
     """The most useful first."""
-    sure, unsure = list[Step](), list[Step]()
+    sure, unsure = list[NextStep](), list[NextStep]()
     for each in plan.suggestions:
         (unsure if each.gain.startswith("perhaps") else sure).append(
             _following(each, plan, request)
@@ -44,10 +44,12 @@ def next_steps(plan: Plan, request: Request) -> list[Step]:
         own = list(_converting(plan, request, is_alternative=bool(sure)))
         steps = [*sure, *own, *unsure] if plan.changed else [*sure, *unsure, *own]
     elif request.failure:
-        steps = [Step(f"Nothing was written. {request.failure}."), *sure, *unsure]
+        steps = [NextStep(f"Nothing was written. {request.failure}."), *sure, *unsure]
         if plan.changed and not summary.is_wrong(plan):
             command = convert_command(request.model, request.options, request.output)
-            steps.append(Step("To have it as it is, convert it without that requirement:", command))
+            steps.append(
+                NextStep("To have it as it is, convert it without that requirement:", command)
+            )
     else:
         steps = [_written(plan, request), *_for_the_app(plan, request), *sure, *unsure]
     if not plan.suggestions and not summary.is_wrong(plan):
@@ -55,38 +57,44 @@ def next_steps(plan: Plan, request: Request) -> list[Step]:
     steps += _splitting(plan, request, is_needed=not sure)
     if summary.speed(plan).tone == "fair" and not plan.tuning and not summary.is_wrong(plan):
         where = summary.accelerators(plan)
-        steps.append(Step(f"Before you ship it, time it on the device with and without {where}."))
+        steps.append(
+            NextStep(f"Before you ship it, time it on the device with and without {where}.")
+        )
     return steps
 
 
-def _following(suggestion: Suggestion, plan: Plan, request: Request) -> Step:
+def _following(suggestion: Suggestion, plan: Plan, request: Request) -> NextStep:
     options = with_suggestion(request.options, suggestion)
     flags = "this flag" if len(suggestion.changes) == 1 else "these flags"
     command = convert_command(request.model, options, request.output)
-    return Step(f"With {flags}, {summary.gain(suggestion, plan)}:", command, suggestion.changes)
+    return NextStep(f"With {flags}, {summary.gain(suggestion, plan)}:", command, suggestion.changes)
 
 
-def _converting(plan: Plan, request: Request, *, is_alternative: bool) -> Iterator[Step]:
+def _converting(plan: Plan, request: Request, *, is_alternative: bool) -> Iterator[NextStep]:
     command = convert_command(request.model, request.options)
     can_check = plan.after.accelerators and not is_alternative
     if plan.hazards:
-        yield Step("`tacopt convert` would write nothing for this model.")
+        yield NextStep("`tacopt convert` would write nothing for this model.")
     elif plan.tuning:
-        yield Step("Convert it, which times each rewrite here and keeps those that win:", command)
+        yield NextStep(
+            "Convert it, which times each rewrite here and keeps those that win:", command
+        )
     elif plan.changed:
         how = "Or convert it without more flags" if is_alternative else "Convert it"
-        yield Step(f"{how}, for the result that this page shows:", command)
+        yield NextStep(f"{how}, for the result that this page shows:", command)
         if plan.interface:
             changes = plan.interface
-            yield Step("The app must then change:", points=changes.steps, python=changes.python)
+            yield NextStep("The app must then change:", points=changes.steps, python=changes.python)
     elif can_check:
         text = "No rewrite gains anything. Convert it all the same, to have it checked:"
-        yield Step(text, command)
+        yield NextStep(text, command)
     elif not plan.devices[1:]:
-        yield Step("There is nothing to convert. Leave out --devices to plan for an accelerator.")
+        yield NextStep(
+            "There is nothing to convert. Leave out --devices to plan for an accelerator."
+        )
 
 
-def _written(plan: Plan, request: Request) -> Step:
+def _written(plan: Plan, request: Request) -> NextStep:
     size = f" ({decimal(plan.after.file_bytes)})" if plan.after.file_bytes else ""
     name = "the model to standard output" if request.output == "-" else f"`{request.output}`"
     found, state_file = plan.verification, plan.interface and plan.interface.state_file
@@ -97,10 +105,10 @@ def _written(plan: Plan, request: Request) -> Step:
     else:
         check = "It was not compared with the original."
     state = f", and its starting state to `{PurePath(state_file).name}`" if state_file else ""
-    return Step(f"Wrote {name}{size}{state}. {check}")
+    return NextStep(f"Wrote {name}{size}{state}. {check}")
 
 
-def _for_the_app(plan: Plan, request: Request) -> Iterator[Step]:
+def _for_the_app(plan: Plan, request: Request) -> Iterator[NextStep]:
     options, seen, where = request.options, plan.on_device, summary.accelerators(plan)
     points = list(plan.interface.steps) if plan.interface else []
     if plan.changed and (options.get("static_shapes") or options.get("input_shapes")):
@@ -111,21 +119,23 @@ def _for_the_app(plan: Plan, request: Request) -> Iterator[Step]:
         points.append(f"Compile the file with {seen.release} for {seen.adapter}.")
     if points:
         python = plan.interface.python if plan.interface else ""
-        yield Step("What the app must change:", points=tuple(points), python=python)
+        yield NextStep("What the app must change:", points=tuple(points), python=python)
     elif plan.changed:
-        yield Step("The inputs and outputs are the same, so the app only has to load the new file.")
+        yield NextStep(
+            "The inputs and outputs are the same, so the app only has to load the new file."
+        )
 
 
-def _by_hand(plan: Plan) -> Iterator[Step]:
+def _by_hand(plan: Plan) -> Iterator[NextStep]:
     """No flag is known to help, so the first blocker is the user's to remove."""
     firm = (each for each in plan.blockers if not each.advice.startswith("nothing"))
     first = None if summary.aims_at_speed(plan) else next(firm, None)
     if first:
         advice = summary.to_do(first, plan)
-        yield Step(f"To have more of it delegated, start with the {first.op}: {advice}.")
+        yield NextStep(f"To have more of it delegated, start with the {first.op}: {advice}.")
 
 
-def _splitting(plan: Plan, request: Request, *, is_needed: bool) -> Iterator[Step]:
+def _splitting(plan: Plan, request: Request, *, is_needed: bool) -> Iterator[NextStep]:
     if "placement-not-binding" in plan.warning_codes:
         text = "The runtime would not put every op where the plan does. Splitting makes it do so:"
     elif is_needed and summary.is_wrong(plan) and not plan.tuning:
@@ -135,4 +145,4 @@ def _splitting(plan: Plan, request: Request, *, is_needed: bool) -> Iterator[Ste
     else:
         return
     if command := split_command(request.model, request.options):
-        yield Step(text, command)
+        yield NextStep(text, command)

@@ -34,7 +34,7 @@ def test_any_graph_is_small_whole_and_without_overlaps(seed, size):
     kinds = chance.choices("gcb", [8, 2, 1], k=size)
     ops = planned(kinds, lambda at: {chance.randrange(at), at - 1} if at else [None])
     numbers = {at: 1 for at, op in ops.items() if op.blocker}
-    ((_, boxes, layout),) = draw({"main": ops}, numbers, "us", {})
+    ((_, boxes, layout),) = draw({"main": ops}, numbers, "us", [])
     assert len(boxes) <= MOST_NODES
     assert sorted(at for box in boxes for at in box.ops) == list(ops)
     for box in boxes:
@@ -46,6 +46,6 @@ def test_any_graph_is_small_whole_and_without_overlaps(seed, size):
 
 def test_of_many_subgraphs_the_first_and_those_on_the_cpu_are_drawn():
     subgraphs = {f"s{at}": planned("c" if at == 50 else "g") for at in range(60)}
-    names = [figure.subgraph for figure in draw(subgraphs, {}, "us", {})]
+    names = [figure.subgraph for figure in draw(subgraphs, {}, "us", [])]
     assert names[:2] == ["s0", "s50"]
     assert len(names) == MOST_FIGURES

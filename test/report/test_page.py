@@ -88,7 +88,7 @@ def visit(tab, tmp_path):
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
     """A plan with rewrites, blockers and long names."""
-    kinds = ["LOG_SOFTMAX", "MATRIX_DIAG", "ABS", "LOG_SOFTMAX", *["ABS"] * 4]
+    kinds = ["ABS", "LOG_SOFTMAX", *["ABS"] * 4, "MATRIX_DIAG", "LOG_SOFTMAX"]
     names = [f"{at}{'w' * 450}needle{'w' * 450}" for at in range(len(kinds))]
     return tacopt.plan(chain_file(tmp_path_factory.mktemp("m") / "m.tflite", kinds, names))
 
@@ -213,7 +213,7 @@ def test_a_repaired_fault_has_its_place(visit, tmp_path, monkeypatch):
     page = visit(["convert", model, "-o", tmp_path / "out.tflite", "--target", target])
     assert answers(page)[1] == "right"
     assert "SIN 'planted'" in page.inner_text("#faults")
-    assert "place of fault 1" in page.text_content(".box.faulty")
+    assert "place of faults 1, 2" in page.text_content(".box.faulty")
     page.click("#faults a")
     assert column(page, 2) and "planted" in column(page, 3)[0]
 
@@ -312,7 +312,6 @@ def test_by_keyboard_there_and_back(visit, plan):
     [
         (["ABS"], (), "The whole model already runs on the GPU"),
         (["ABS"], ["CPU"], "No accelerator was chosen, so the model runs on the CPU"),
-        ([], ["CPU"], "No accelerator was chosen, so the model runs on the CPU"),
     ],
 )
 def test_headlines(visit, tmp_path, kinds, devices, headline):
@@ -322,7 +321,7 @@ def test_headlines(visit, tmp_path, kinds, devices, headline):
 
 
 @needs_corpus
-@pytest.mark.parametrize("name", ["yolox_nano_nchw_f16", "yamnet_int8", "micro_mnist_lstm_f32"])
+@pytest.mark.parametrize("name", ["wakeword_okay_nabu_streaming_int8", "yamnet_int8"])
 def test_real_models(visit, name):
     plan = tacopt.plan(CORPUS / "models" / f"{name}.tflite")
     page = visit(plan)

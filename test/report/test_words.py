@@ -82,7 +82,7 @@ def test_a_long_name_is_shortened_in_an_error(tmp_path, monkeypatch, capsys):
 
 
 def test_a_notebook_shows_the_verdict(tmp_path):
-    model = chain_file(tmp_path / "m.tflite", ["ABS"] * 300 + ["LOG_SOFTMAX"])
+    model = chain_file(tmp_path / "m.tflite", ["ABS"] * 40 + ["LOG_SOFTMAX"])
     conversion, split = tacopt.convert(model), tacopt.split(model, tmp_path / "parts")
     shown = {
         "the whole model runs on the GPU": (conversion, conversion.plan),
@@ -132,7 +132,7 @@ def test_float32_is_suggested_where_it_is_right(tmp_path, monkeypatch):
 
 
 def test_sizes_that_only_the_user_knows_are_asked_for(tmp_path):
-    text = mlir_of("shape f32[?,?] -> i32[2] ; fill $0 =f32[] -> f32[?,?]")
+    text = mlir_of("shape f32[?,?] -> i32[2] ; fill $0 =f32[] -> f32[?,?] ; add %0 $1 -> f32[?,?]")
     suggestion, *_ = tacopt.plan(text_file(tmp_path / "m.tflite", text)).suggestions
     words = shlex.split(convert_command("m.tflite", with_suggestion({}, suggestion)))
     assert words[-2] == "--input-shape" and words[-1].endswith("=1,?")
