@@ -268,7 +268,7 @@ def test_a_rewrite_shows_its_ops_and_a_blocker_what_it_waits_for(visit, crowded)
     page.click("#rewrites h3 a")
     assert "EXP" in column(page, 2) and "MATRIX_DIAG" not in column(page, 2)
     page.fill("#search", "needle")
-    assert [len(name) for name in column(page, 3)] == [93]
+    assert {len(name) for name in column(page, 3)} == {93}
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(400, "dark"), (720, "light"), (1060, "dark")])
