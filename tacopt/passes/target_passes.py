@@ -18,10 +18,10 @@ def listed_passes(listed: Sequence[str], key: str, context: Context) -> list[tup
     """The passes that the target lists under `key`, with their flags, checked."""
     try:
         passes = parse_pipeline(",".join(listed))
+        for _, each in passes:
+            each.check(context)
     except TacoptError as error:
         raise TacoptError(f"target '{context.target.name}': {key}: {error}") from None
-    for _, each in passes:
-        each.check(context)
     return passes
 
 

@@ -67,6 +67,7 @@ def _load(name: PathLike, folder: Path, extenders: tuple[Path, ...]) -> tuple[Ta
             # Importing the lowerings is slow, and a test checks those that our own files name.
             inherited = base.get("devices", {}).get(device, {})
             _check_device(written, inherited, f"devices.{device}", _OWN_FOLDER not in path.parents)
+        _check_tuning(header, base.get("tuning", {}))
         # Each file in a chain is built by itself, so that a mistake is laid at the right door.
         table = overridden(base, table)
         file = _convert(table, schema.TargetFile, "")
@@ -120,6 +121,12 @@ def _check_device(written: Table, inherited: Table, key: str, check_lowerings: b
         with _at(f"{key}.rules.{rule}.lowerings"):
             for name in table.get("lowerings", ()):
                 _check_lowering(name)
+
+
+def _check_tuning(file: schema.TargetFile, inherited: Table) -> None:
+    for name, table in file.tuning.items():
+        if name not in inherited and table.keys() == {"enabled"}:
+            raise _Mistake(f"tuning.{name}", unknown_name("rewrite", name, inherited))
 
 
 def _check_lowering(name: str) -> None:

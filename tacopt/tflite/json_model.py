@@ -1,7 +1,9 @@
 """A model written as flatbuffer JSON, with comments and unquoted keys."""
 
 import json
+import reprlib
 import struct
+from collections.abc import Iterable
 from types import UnionType
 from typing import Any
 
@@ -23,13 +25,12 @@ def read_json_model(text: str, name: str) -> Operation:
 def _parse(text: str) -> Any:
     try:
         try:
-            return json.loads(
-                text
-            )  # Hundreds of times faster, and what `flatc --strict-json` writes.
+            # Hundreds of times faster, and what `flatc --strict-json` writes.
+            return json.loads(text, object_pairs_hook=_object)
         except json.JSONDecodeError:
             import json5
 
-            return json5.loads(text)
+            return json5.loads(text, object_pairs_hook=_object)
     except RecursionError:
         raise ModelError("not a valid JSON model: it is nested too deeply") from None
     except ValueError as error:
@@ -37,9 +38,18 @@ def _parse(text: str) -> Any:
         raise ModelError(f"not a valid JSON model: {cause}") from None
 
 
+def _object(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"the field {name!r} is given twice")
+        fields[name] = value
+    return fields
+
+
 def _expect(value: Any, kind: type | UnionType, what: str, path: str) -> Any:
     if not isinstance(value, kind):
-        raise ModelError(f"{path}: expected {what}")
+        raise ModelError(f"{path}: expected {what}, but found {reprlib.repr(value)}")
     return value
 
 
@@ -82,7 +92,10 @@ def _scalar(field: Field, given: Any, path: str) -> Any:
         if given not in numbers(field.target):
             raise ModelError(f"{path}: {unknown_name(field.target, given, numbers(field.target))}")
         given = numbers(field.target)[given]
-    _expect(given, int if field.format != "f" else int | float, "a number", path)
+    if field.format == "f":
+        _expect(given, int | float, "a number", path)
+    else:
+        _expect(given, int, "an integer", path)
     try:
         struct.pack(f"<{field.format}", given)
     except (struct.error, OverflowError):

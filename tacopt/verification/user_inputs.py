@@ -94,7 +94,10 @@ def _read(path: PathLike) -> Arrays:
             if stream.peek().startswith(np.lib.format.MAGIC_PREFIX):
                 return {"arr_0": np.load(stream, allow_pickle=False)}
             with np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-                return dict(archive)
+                arrays = dict(archive)
+            if not all(isinstance(each, np.ndarray) for each in arrays.values()):
+                raise zipfile.BadZipFile  # Another kind of zip, such as `torch.save` writes.
+            return arrays
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
             message = "not an .npz or .npy file, as numpy.savez and numpy.save write"
             raise TacoptError(f"{path}: {message}") from None

@@ -77,7 +77,7 @@ def test_wrong_calls_are_explained(tmp_path):
             ({"x": X}, None, "name one of the signatures"),
             ({"x": X}, "tow", "did you mean 'two'"),
             ({"z": X}, "one", "unknown input 'z'"),
-            ({"x": X[0]}, "one", "'x' has shape"),
+            ({"x": X[0, 0]}, "one", "'x' has shape"),
             ({"x": X.astype(np.uint8)}, "one", "'x' is uint8"),
         ]:
             with pytest.raises(tacopt.TacoptError, match=message):

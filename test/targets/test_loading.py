@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.passes import verified
 
+import tacopt
 from tacopt.errors import TacoptError
 from tacopt.rewrites.catalog import LOWERINGS
 from tacopt.targets import load_target, schema, tensors
@@ -162,6 +163,7 @@ def test_a_file_from_windows_extends_a_built_in_target(tmp_path, name):
 
 NPU = "devices.NPU"
 MISTAKES = {
+    "tuning.simplfy.enabled = false": "tuning.simplfy: unknown rewrite 'simplfy'",
     'descripton = ""': "unknown key 'descripton'; did you mean 'description'?",
     "transfer.per_bite = 1": "transfer: unknown key 'per_bite'; did you mean 'per_byte'?",
     "transfer.fixed = nan": "transfer.fixed: expected `float` >= 0",
@@ -236,3 +238,11 @@ def test_the_examples_in_the_manual_load(tmp_path):
     for example in examples:
         (tmp_path / "t.toml").write_text(example)
         assert load_target(tmp_path / "t.toml").cpu
+
+
+def test_a_wrong_option_of_a_listed_pass_is_reported_by_key(tmp_path):
+    path = tmp_path / "mine.toml"
+    passes = 'tuning.own.passes = ["tac-change-types{kinds=u8}"]'
+    path.write_text(f'format = 1\nextends = "xnnpack"\n{passes}')
+    with pytest.raises(TacoptError, match=r"target 'mine': tuning\.own\.passes: unknown kind 'u8'"):
+        tacopt.plan("unread.tflite", target=path)

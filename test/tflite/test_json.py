@@ -41,8 +41,11 @@ def test_a_model_with_comments_and_bare_keys():
         ('builtin_options_type: "AddOptions",', "", "must say which table"),
         ("[0, 1]", "[0, 5]", "tensor index 5"),
         ("[0, 1]", "[" * 5000, "nested too deeply"),
+        ("version: 3,", "version: 3.0,", "version: expected an integer, but found 3.0"),
+        ("inputs: [0],", "inputs: [0], inputs: [1],", "the field 'inputs' is given twice"),
+        (MODEL, '{"version": 3, "version": 3}', "the field 'version' is given twice"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_mistakes(old, new, message):
     with pytest.raises(TacoptError, match=f"^m.json: .*{message}"):

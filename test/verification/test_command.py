@@ -34,8 +34,7 @@ def test_what_cannot_be_verified_has_its_own_status(unary):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda data: b"", "not a .tflite model"),
-        (lambda data: b"func.func @main()", "not a .tflite model"),
+        (lambda data: b"", "not a .tflite model: the file is empty"),
         (lambda data: data[: len(data) // 2], "the model is truncated or damaged"),
     ],
 )

@@ -58,6 +58,10 @@ def test_wrong_files(tmp_path):
         archive.writestr("x.npy", (tmp_path / "in.npy").read_bytes().replace(b"}", b"("))
     with pytest.raises(TacoptError, match=r"damaged\.npz: cannot be read"):
         bind_inputs(tmp_path / "damaged.npz", MODEL)
+    with zipfile.ZipFile(tmp_path / "in.pt", "w") as archive:
+        archive.writestr("word", b"no array")
+    with pytest.raises(TacoptError, match=r"in\.pt: not an \.npz"):
+        bind_inputs(tmp_path / "in.pt", MODEL)
     with pytest.raises(TacoptError, match=r"gone\.npz: No such file"):
         bind_inputs(tmp_path / "gone.npz", MODEL)
 
