@@ -7,12 +7,14 @@ from typing import NamedTuple
 from tacopt.analysis.tensors import is_fixed
 from tacopt.dialects import func, is_absent, is_compute, is_constant, tac
 from tacopt.ir import Operation, Value
+from tacopt.planner.delegation import Partition
+from tacopt.planner.repetition import repetitions
 from tacopt.targets import Device, Target
 from tacopt.targets.measures import likely_bytes
 
 
 class Estimate(NamedTuple):
-    """Each subgraph is taken to run once, except those that only initialize."""
+    """Each subgraph runs once, except those that only initialize, and loops of known length."""
 
     ops: dict[Operation, float]
     transfers: float
@@ -41,22 +43,26 @@ def transfer_cost(value: Value, target: Target) -> float:
 
 
 def estimate(
-    devices: Mapping[Operation, str], partitions: Sequence[str], target: Target
+    devices: Mapping[Operation, str], partitions: Sequence[Partition], target: Target
 ) -> Estimate:
-    """`devices` has each operator's device, and `partitions` that of each delegated group."""
+    """`devices` has each operator's device, and `partitions` the delegated groups."""
     once = {op.get("session_init_function") for op in devices if op.name == "tfl.call_once"}
+    runs = repetitions(devices)
     ops = {
-        op: 0 if once and _function_name(op) in once else op_cost(op, target.devices[device])
+        op: runs.get(op.parent, 1) * op_cost(op, target.devices[device])
         for op, device in devices.items()
     }
-    moves: dict[Value, list[str]] = {}
-    for value, device in _needs(devices):
+    ops |= {op: 0 for op in devices if once and _function_name(op) in once}
+    moves: dict[tuple[Value, str], float] = {}
+    for op, value, device in _needs(devices):
         home = devices.get(value.op, tac.CPU) if value.op else tac.CPU
-        is_free = device == home or is_fixed(value) or is_absent(value)
-        if not is_free and device not in moves.setdefault(value, []):
-            moves[value].append(device)
-    transfers = math.fsum(transfer_cost(value, target) * len(to) for value, to in moves.items())
-    return Estimate(ops, transfers, sum(target.devices[d].table.launch for d in partitions))
+        if not (device == home or is_fixed(value) or is_absent(value)):
+            moves[value, device] = runs.get(op.parent, 1) * transfer_cost(value, target)
+    launches = (
+        runs.get(group[0].parent, 1) * target.devices[device].table.launch
+        for device, group in partitions
+    )
+    return Estimate(ops, math.fsum(moves.values()), sum(launches))
 
 
 def _function_name(op: Operation) -> str | None:
@@ -64,9 +70,9 @@ def _function_name(op: Operation) -> str | None:
     return func.name_of(parent) if parent and parent.name == func.FUNC else None
 
 
-def _needs(devices: Mapping[Operation, str]) -> Iterator[tuple[Value, str]]:
+def _needs(devices: Mapping[Operation, str]) -> Iterator[tuple[Operation, Value, str]]:
     for op, device in devices.items():
-        yield from ((value, device) for value in op.operands)
+        yield from ((op, value, device) for value in op.operands)
         for result in op.results if device != tac.CPU else ():
             if any(user not in devices for user, _ in result.uses):
-                yield result, tac.CPU
+                yield op, result, tac.CPU

@@ -57,8 +57,7 @@ class Version:
 
     @cached_property
     def estimate(self) -> Estimate:
-        partitions = [device for device, _ in self.outcome.partitions]
-        return estimate(self.outcome.devices, partitions, self.goal.target)
+        return estimate(self.outcome.devices, self.outcome.partitions, self.goal.target)
 
     @cached_property
     def hazards(self) -> dict[Operation, Rejection]:

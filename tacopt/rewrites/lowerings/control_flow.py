@@ -35,7 +35,7 @@ def _callee_body(op: Operation, name: str) -> Block:
     return callee.body
 
 
-def _looked_through(region: Block) -> Block:
+def looked_through(region: Block) -> Block:
     """The block that holds a loop's ops. In a file, its regions only call functions."""
     call = sole_call(region)
     if call is None or list(call.operands) != region.arguments:
@@ -96,14 +96,15 @@ def unroll_loop(op: Operation, build: Builder) -> list[Value]:
     """while(condition, body, x) = body(...body(x)), as often as constants say"""
     require(region_blocks(op), "it is malformed")
     require(all(type.is_static for type in op.operand_types if type.bits), "a size is dynamic")
-    condition, body = map(_looked_through, region_blocks(op))
+    condition, body = map(looked_through, region_blocks(op))
     *steps, _ = body
     require(
         not any(has_side_effects(each) for each in condition if each.next), "its test has effects"
     )
     require(all(map(_can_repeat, steps)), "its body has state, control flow or unknown ops")
     repeated = _varying(body)
-    trips = _count_trips(op, condition, body, MAX_UNROLLED_OPS // max(len(repeated), 1))
+    trips = count_trips(op, most := MAX_UNROLLED_OPS // max(len(repeated), 1))
+    require(trips <= most, f"unrolling it would add over {MAX_UNROLLED_OPS} ops")
     carried, values = list(op.operands), dict[Value, Value]()
     for _ in range(trips):
         values.update(zip(body.arguments, carried))
@@ -131,7 +132,9 @@ def _varying(body: Block) -> list[Operation]:
     return ops
 
 
-def _count_trips(loop: Operation, condition: Block, body: Block, most: int) -> int:
+def count_trips(loop: Operation, most: int) -> int:
+    """How often constants make a well-formed loop's body run. Counting stops past `most`."""
+    condition, body = map(looked_through, region_blocks(loop))
     counters = _counters(condition, body)
     test, step = _needed(condition, [0]), _needed(body, counters)
     carried = {at: _small_constant(loop.operands[at]) for at in counters}
@@ -141,7 +144,7 @@ def _count_trips(loop: Operation, condition: Block, body: Block, most: int) -> i
         if not goes_on.item():
             return trips
         carried = _run(body, step, carried, counters)
-    raise Declined(f"unrolling it would add over {MAX_UNROLLED_OPS} ops")
+    return most + 1
 
 
 def _needed(block: Block, positions: Sequence[int]) -> dict[Value, None]:
