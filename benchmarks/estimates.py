@@ -8,26 +8,33 @@ import statistics
 from pathlib import Path
 
 import tacopt
+from tacopt.backends.catalog import backend_of
 from tacopt.backends.child import Child
+from tacopt.backends.hosting import loader
+from tacopt.backends.protocol import Settings
+from tacopt.backends.timing import latency
 from tacopt.calibration.bench import Bench
+from tacopt.errors import TacoptError
 from tacopt.targets import load_target
 
-_ROUNDS, _SECONDS = 3, 0.3
+_ROUNDS, _SECONDS = 16, 0.05
 
 
 def measure(paths: list[Path], target: str) -> dict[Path, float]:
     """The best time of each model that runs. Rounds keep a slow spell from falling on only one."""
-    times: dict[Path, list[float]] = {}
+    calls, times = {}, dict[Path, float]()
     with Child() as child:
-        bench = Bench(load_target(target), child, _SECONDS)
-        for _ in range(_ROUNDS):
-            for path in times or paths:
-                timing = bench.time(path, path.stem, "CPU")
-                if timing.measured is None:
-                    print(f"Left out: {path.stem} {timing.note}\n")
-                else:
-                    times.setdefault(path, []).append(timing.measured)
-    return {path: min(taken) for path, taken in times.items()}
+        bench = Bench(system := load_target(target), child)
+        for path in paths:
+            try:
+                calls[path] = bench.calls(path)
+            except TacoptError as error:
+                print(f"Left out: {path.stem} {error}\n")
+        for path in list(calls) * _ROUNDS:
+            load = loader(backend_of(system.cpu), path, Settings())
+            taken = child.call(latency, load, calls[path], _SECONDS)
+            times[path] = min(taken, times.get(path, taken))
+    return times
 
 
 def main() -> None:

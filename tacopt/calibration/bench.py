@@ -68,7 +68,7 @@ class Bench:
             return Timing(name, device, estimated, None, str(error))
 
     def _measure(self, path: PathLike, device: str) -> float:
-        backend, calls = backend_of(self._target.device(device)), self._calls(path)
+        backend, calls = backend_of(self._target.device(device)), self.calls(path)
         identity = identify(self._child, backend)
         try:
             load = loader(backend, path, Settings())
@@ -79,7 +79,7 @@ class Bench:
             self.identities[device] = identity
         return measured
 
-    def _calls(self, path: PathLike) -> dict[str, Arrays]:
+    def calls(self, path: PathLike) -> dict[str, Arrays]:
         """Seeded inputs on which each entry runs, at the sizes that the estimate is for."""
         interface = read_interface(path)
         calls = timing_calls(self._child, self._target, Path(path), interface)

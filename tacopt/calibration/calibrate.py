@@ -18,7 +18,7 @@ from tacopt.calibration.sampling import Probe, Sampler
 from tacopt.errors import TacoptError
 
 #: With one hung timing after each, these still end within three minutes.
-CPU_SECONDS, GPU_SECONDS = 100.0, 45.0
+CPU_SECONDS, GPU_SECONDS = 110.0, 45.0
 _TIMEOUT = 12.0
 
 #: The name of the samples that tell what a call costs, beside the ops in it.
@@ -73,7 +73,9 @@ def _ticker(progress: Progress, subject: str, start: float, seconds: float) -> C
 def measure_cpu(child: Child, path: Path, seconds: float, progress: Progress) -> Measured:
     start = time.monotonic()
     timers = {name: _probe(child, path, name, gpu=False) for name in (CALL, *KINDS)}
-    sampler = Sampler(timers, _ticker(progress, "CPU", start, seconds))
+    shares = {name: 1 + len(kind.family.measures) for name, kind in KINDS.items()}
+    shares[CALL] = 1 + len(_OF_CALLS)
+    sampler = Sampler(timers, _ticker(progress, "CPU", start, seconds), shares)
     sampler.explore(start + seconds / 3)
     sampler.repeat(start + seconds)
     return _fitted("the CPU", sampler.samples, list(KINDS), sampler.failures, _OF_CALLS)

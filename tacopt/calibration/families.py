@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from tacopt.calibration import recipes
+from tacopt.calibration import recipes, recurrent_recipes
 from tacopt.calibration.sketch import FLOAT, HYBRID, INT8, INT16, UINT8, Precision, Sketch
+from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.targets import measures
 
@@ -12,12 +13,15 @@ _ALL = (FLOAT, HYBRID, INT8, UINT8, INT16)
 _UNWEIGHTED = (FLOAT, INT8, UINT8, INT16)
 _SIGNED = (FLOAT, INT8, INT16)
 _COMMON = (FLOAT, INT8)
+_BYTES_TOO = (FLOAT, INT8, UINT8)
 
 _MOVING = ("bytes", "elements", "loops")
 _MAPPING = ("arithmetic", "bytes", "loops")
 _SLIDING = ("arithmetic", "arithmetic_by_16", "arithmetic_by_32", *_MOVING)
 _REDUCING = ("arithmetic", *_MOVING)
 _MULTIPLYING = (*_SLIDING, "arithmetic_by_64", "weight_bytes")
+_RECURRING = ("arithmetic", "gates", "products", "batched_weights")
+_BY_ELEMENT = ("arithmetic",)
 
 #: An op that moves fewer bytes is timed in several copies, or the call would hide its cost.
 _SMALL_BYTES = 2**15
@@ -62,20 +66,52 @@ FAMILIES = [
         recipes.transposed_convolution,
         "transpose_conv",
         "",
-        _COMMON,
+        _BYTES_TOO,
         _MULTIPLYING,
     ),
     Family("dense", recipes.fully_connected, "fully_connected", "", _ALL, _MULTIPLYING),
     Family("matmul", recipes.matrix_product, "batch_matmul", "", _COMMON, _MULTIPLYING),
     Family(
         "recurrent",
-        recipes.lstm,
-        "unidirectional_sequence_lstm",
-        "lstm bidirectional_sequence_lstm unidirectional_sequence_rnn",
+        recurrent_recipes.lstm,
+        "unidirectional_sequence_lstm lstm",
+        "",
         (FLOAT, HYBRID, INT8),
-        _REDUCING,
+        (*_RECURRING, "normalized_gates"),
     ),
-    Family("average_pool", recipes.pool, "average_pool_2d", "", _COMMON, _SLIDING),
+    Family(
+        "bidirectional",
+        recurrent_recipes.lstm,
+        "bidirectional_sequence_lstm",
+        "",
+        (FLOAT, HYBRID),
+        _RECURRING,
+    ),
+    Family(
+        "basic_lstm",
+        recurrent_recipes.basic_lstm,
+        "basic_lstm",
+        "",
+        (FLOAT, UINT8),
+        ("arithmetic", "gates", "batched_weights", "weight_bytes"),
+    ),
+    Family(
+        "rnn",
+        recurrent_recipes.rnn,
+        "unidirectional_sequence_rnn",
+        "tflite.rnn tflite.bidirectional_sequence_rnn",
+        (FLOAT, HYBRID),
+        _RECURRING,
+    ),
+    Family(
+        "svdf",
+        recurrent_recipes.svdf,
+        "svdf",
+        "",
+        (FLOAT, HYBRID, INT8),
+        ("arithmetic", "gates", "state_elements"),
+    ),
+    Family("average_pool", recipes.pool, "average_pool_2d", "", _BYTES_TOO, _SLIDING),
     Family("max_pool", recipes.pool, "max_pool_2d", "", _SIGNED, _SLIDING),
     Family(
         "binary",
@@ -84,8 +120,17 @@ FAMILIES = [
         "div maximum minimum squared_difference add_n",
         _UNWEIGHTED,
     ),
-    Family("prelu", recipes.prelu, "prelu"),
-    Family("compare", recipes.binary, "less equal", "less_equal greater greater_equal not_equal"),
+    # XNNPACK has these only for floats, and the builtin kernels for integers are far slower.
+    Family("divide", recipes.binary, "div", "", (INT8,), _BY_ELEMENT),
+    Family("distance", recipes.binary, "squared_difference", "", (INT8,), _BY_ELEMENT),
+    Family("prelu", recipes.prelu, "prelu", "", _COMMON),
+    Family(
+        "compare",
+        recipes.binary,
+        "less equal",
+        "less_equal greater greater_equal not_equal",
+        _COMMON,
+    ),
     Family("power", recipes.binary, "pow floor_div floor_mod", "atan2"),
     Family("select", recipes.select, "select_v2", "select"),
     Family(
@@ -97,11 +142,39 @@ FAMILIES = [
     ),
     Family("clamp", recipes.unary, "relu", "relu6 relu_0_to_1 relu_n1_to_1", _COMMON),
     Family("curve", recipes.unary, "logistic tanh", "exp log sqrt rsqrt sin cos elu gelu", _SIGNED),
+    # Likewise these, of one operand.
+    Family("swish", recipes.unary, "hard_swish", "abs", (INT8,), _BY_ELEMENT),
+    Family("root", recipes.unary, "rsqrt", "", (INT8,), _BY_ELEMENT),
+    Family("table", recipes.unary, "gelu", "exp log", (INT8,), _BY_ELEMENT),
+    Family("l2_norm", recipes.unary, "l2_normalization", "", _COMMON, ("arithmetic", "rows")),
     Family("quantize", recipes.quantize, "quantize", "", _SIGNED),
+    Family(
+        "change_of_sign",
+        recipes.change_of_sign,
+        "quantize",
+        "",
+        (INT8,),
+        _BY_ELEMENT,
+        {"some_tensor": [{"type": ["qi8"]}, {"type": ["qu8"]}]},
+    ),
     Family("dequantize", recipes.dequantize, "dequantize"),
     Family("softmax", recipes.softmax, "softmax", "log_softmax", _COMMON),
+    Family(
+        "log_softmax",
+        recipes.softmax,
+        "log_softmax",
+        measures=("arithmetic", "rows"),
+        when={"inference_type": [tac.FLOAT]},
+    ),
     Family("reduce", recipes.reduction, "mean sum", "reduce_max reduce_min", _COMMON, _REDUCING),
-    Family("arg_reduce", recipes.arg_reduction, "arg_max arg_min", measures=_REDUCING),
+    Family(
+        "arg_reduce",
+        recipes.arg_reduction,
+        "arg_max arg_min",
+        "",
+        _COMMON,
+        ("arithmetic", "elements", "loops"),
+    ),
     Family("fourier", recipes.fourier, "rfft2d"),
     Family("magnitude", recipes.magnitude, "complex_abs"),
     Family("bilinear", recipes.resize, "resize_bilinear", "", _COMMON, _MOVING),
@@ -119,9 +192,20 @@ FAMILIES = [
         recipes.blocks,
         "depth_to_space space_to_depth",
         "space_to_batch_nd batch_to_space_nd",
-        measures=("bytes", "loops"),
+        _COMMON,
+        ("bytes", "loops"),
     ),
     Family("join", recipes.join, "concatenation split", "split_v", _SIGNED, _MOVING),
+    Family(
+        "mixed_join",
+        recipes.mixed_concatenation,
+        "concatenation",
+        "",
+        (UINT8,),
+        ("bytes", "loops", "rescaled_elements"),
+    ),
+    Family("broadcast", recipes.repeat, "broadcast_to", measures=("elements", "loops")),
+    Family("tile", recipes.repeat, "tile", measures=("bytes", "loops")),
     Family("pack", recipes.join, "pack unpack", measures=_MOVING),
     Family("slice", recipes.part, "slice strided_slice", "", _SIGNED, _MOVING),
     Family("pad", recipes.pad, "pad", "padv2", _SIGNED, (*_MOVING, "rows")),

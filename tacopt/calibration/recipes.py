@@ -6,12 +6,13 @@ A recipe takes a sketch and the name of the op to add to it.
 import math
 from typing import Any
 
-from tacopt.calibration.sketch import FLOAT, INT8, INT16, Sketch, quantized
-from tacopt.dialects import tfl
+from tacopt.calibration.sketch import FLOAT, INT8, INT16, UINT8, Sketch, quantized
 from tacopt.ir import F32, I1, I32, ComplexType, Type, Value, tensor
 
 #: Multiplications in one op. More would only take longer to time.
 _MOST_WORK = 2**25
+#: Ops whose results reach up to 1.
+_FROM_ZERO, _FROM_MINUS_ONE = ("tfl.logistic", "tfl.softmax"), ("tfl.tanh", "tfl.l2_normalization")
 
 
 def _most_work(sketch: Sketch) -> int:
@@ -82,26 +83,6 @@ def matrix_product(sketch: Sketch, name: str) -> None:
     sketch.op(name, sketch.input([batch, rows, inner]), sketch.input([batch, inner, columns]))
 
 
-def lstm(sketch: Sketch, name: str) -> None:
-    steps, inputs, units = sketch.size(1, 32), sketch.channels(8, 256), sketch.channels(16, 256)
-    data, absent = sketch.input([1, steps, inputs]), sketch.absent()
-    weights = [sketch.weights([units, size]) for size in (inputs, units) for _ in range(4)]
-    biases = [sketch.bias(units) for _ in range(4)]
-    is_integer = sketch.precision is INT8
-    elements = data.type.element, quantized(16, 2**-11) if is_integer else F32
-    states = [sketch.constant([[0] * units], element) for element in elements]
-    for state in states:
-        assert state.op
-        state.op.set(tfl.IS_VARIABLE, True)
-    operands = [data, *weights, *[absent] * 3, *biases, absent, absent, *states, *[absent] * 4]
-    result = data.type.with_shape([1, steps, units])
-    sketch.op(name, *operands, like=result, fused_activation_function="TANH", time_major=False)
-    if is_integer:
-        for gate in ("input", "forget", "cell", "output"):
-            sketch.built[-1].set(f"input_to_{gate}_intermediate", tensor([0], F32))
-        sketch.built[-1].set("effective_hidden_scale_intermediate", data.type.with_shape([0]))
-
-
 def pool(sketch: Sketch, name: str) -> None:
     side, stride = sketch.random.choice([(2, 2), (2, 2), (3, 2), (3, 1), (5, 1), (7, 7)])
     data = _strided_image(sketch, sketch.channels(), 2**12 / side, stride)
@@ -117,10 +98,18 @@ def unary(sketch: Sketch, name: str) -> None:
 def _fixed_range(sketch: Sketch, name: str) -> Type | None:
     """The element type that a quantized kernel insists on for its result, if it does."""
     type = sketch.precision.data.quantization
-    if not type or name not in ("tfl.logistic", "tfl.softmax", "tfl.tanh"):
-        return None
-    is_symmetric = type.bits == 16 or name == "tfl.tanh"
-    return quantized(type.bits, 2 ** (1 - type.bits)) if is_symmetric else quantized(8, 2**-8, -128)
+    if type and (name in _FROM_MINUS_ONE or (type.bits == 16 and name in _FROM_ZERO)):
+        return quantized(type.bits, 2 ** (1 - type.bits))
+    return quantized(8, 2**-8, -128) if type and name in _FROM_ZERO else None
+
+
+def _rescaled(sketch: Sketch) -> Type:
+    """The type of the data, with another scale if it has one."""
+    if not (type := sketch.precision.data.quantization):
+        return F32
+    return quantized(
+        type.bits, 0.7 * type.scales[0], type.zero_points[0], signed=type.storage.signed
+    )
 
 
 def binary(sketch: Sketch, name: str) -> None:
@@ -149,22 +138,30 @@ def quantize(sketch: Sketch, name: str) -> None:
     sketch.op(name, sketch.input(sketch.activation()), element=result)
 
 
+def change_of_sign(sketch: Sketch, name: str) -> None:
+    source, result = sketch.random.sample([INT8.data, UINT8.data], 2)
+    sketch.op(name, sketch.input(sketch.activation(), source), element=result)
+
+
 def dequantize(sketch: Sketch, name: str) -> None:
     sketch.op(name, sketch.input(sketch.activation(), INT8.data), element=F32)
 
 
 def softmax(sketch: Sketch, name: str) -> None:
     data = sketch.input([sketch.size(1, 256), sketch.size(4, 1024)])
-    sketch.op(name, data, element=_fixed_range(sketch, name), beta=1.0)
+    attributes: dict[str, Any] = {"beta": 1.0} if name == "tfl.softmax" else {}
+    sketch.op(name, data, element=_fixed_range(sketch, name), **attributes)
 
 
 def reduction(sketch: Sketch, name: str) -> None:
     axes = sketch.integers(sketch.random.choice([[1, 2], [3]]))
-    sketch.op(name, sketch.input(sketch.activation()), axes, keep_dims=True)
+    sketch.op(
+        name, sketch.input(sketch.activation()), axes, element=_rescaled(sketch), keep_dims=True
+    )
 
 
 def arg_reduction(sketch: Sketch, name: str) -> None:
-    axis = sketch.integers([sketch.random.choice([1, 3])])
+    axis = sketch.integers([sketch.random.choice([1, 3, 3])])
     sketch.op(name, sketch.input(sketch.activation()), axis, element=I32)
 
 
@@ -222,6 +219,24 @@ def join(sketch: Sketch, name: str) -> None:
         shape[axis] *= count
         operands = [sketch.integers(axis), sketch.input(shape)]
         sketch.ops(name, operands, [None] * count, num_splits=count)
+
+
+def mixed_concatenation(sketch: Sketch, name: str) -> None:
+    """The parts of an unsigned concatenation need not have the scale of its result."""
+    shape, axis = sketch.activation(), sketch.random.choice([1, 3])
+    scales = [sketch.precision.data, _rescaled(sketch)]
+    parts = [sketch.input(shape, each) for each in sketch.random.choices(scales, k=2)]
+    sketch.op(name, *parts, element=sketch.precision.data, axis=axis)
+
+
+def repeat(sketch: Sketch, name: str) -> None:
+    channels = sketch.channels(2, 256)
+    shape = sketch.image(channels, 2**16 / channels)[-sketch.random.choice([2, 3, 4]) :]
+    axis = sketch.random.choice([-2, -1])
+    given = list(shape)
+    given[axis] = 1
+    counts = [size // own for size, own in zip(shape, given)]
+    sketch.op(name, sketch.input(given), sketch.integers(counts if name == "tfl.tile" else shape))
 
 
 def part(sketch: Sketch, name: str) -> None:

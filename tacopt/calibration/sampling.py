@@ -3,10 +3,12 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
 
 from tacopt.backends.child import ChildError
 from tacopt.calibration.fitting import Sample
+
+#: Each probe gets this many models before any gets more.
+_FIRST = 6
 
 #: Times the model that a seed gives.
 Probe = Callable[[int], Sample]
@@ -19,18 +21,24 @@ class Sampler:
     probes: Mapping[str, Probe]
     #: Called after each timing.
     tick: Callable[[], None]
+    #: How many prices each probe has to fit, which decides its share of the models.
+    shares: Mapping[str, int] = field(default_factory=dict)
     samples: dict[str, list[Sample]] = field(default_factory=dict)
     #: The probes that were given up, each with the cause.
     failures: dict[str, str] = field(default_factory=dict)
 
     def explore(self, deadline: float) -> None:
         """Time new models until `time.monotonic()` reaches the deadline."""
-        for seed in count():
-            for name in self.probes:
-                if time.monotonic() >= deadline or len(self.failures) == len(self.probes):
-                    return
-                if sample := self._take(name, seed):
-                    self.samples.setdefault(name, []).append(sample)
+        while time.monotonic() < deadline and len(self.failures) < len(self.probes):
+            name = min(
+                (each for each in self.probes if each not in self.failures), key=self._served
+            )
+            if sample := self._take(name, len(self.samples.get(name, ()))):
+                self.samples.setdefault(name, []).append(sample)
+
+    def _served(self, name: str) -> float:
+        taken = len(self.samples.get(name, ()))
+        return taken - _FIRST if taken < _FIRST else taken / self.shares.get(name, 1)
 
     def repeat(self, deadline: float) -> None:
         """Time the same models again, keeping the best time of each."""

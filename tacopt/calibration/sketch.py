@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tacopt.dialects import func, tac
+from tacopt.dialects import func, is_absent, tac
 from tacopt.ir import F32, Block, Operation, QuantizedType, Storage, Type, Value, tensor
 from tacopt.rewrites.builder import Builder
 
@@ -87,13 +88,17 @@ class Sketch(Builder):
 
     def weights(self, shape: Sequence[int], channel_axis: int | None = None) -> Value:
         """Signed 8-bit weights have a scale for each channel, as converters make them."""
-        return self._filled(shape, self.precision.weights, channel_axis)
+        return self.filled(shape, self.precision.weights, channel_axis)
 
     def bias(self, size: int, *, per_channel: bool = False) -> Value:
-        return self._filled([size], self.precision.bias, 0 if per_channel else None)
+        return self.filled([size], self.precision.bias, 0 if per_channel else None)
 
-    def _filled(self, shape: Sequence[int], element: Type, axis: int | None) -> Value:
-        values = np.random.default_rng(self.random.getrandbits(32)).integers(1, 100, shape, np.int8)
+    def values(self, shape: Sequence[int], element: Type) -> NDArray[np.integer[Any]]:
+        """What a constant stores, or for floats, multiples of a small step."""
+        return np.random.default_rng(self.random.getrandbits(32)).integers(1, 100, shape, np.int8)
+
+    def filled(self, shape: Sequence[int], element: Type, axis: int | None = None) -> Value:
+        values = self.values(shape, element)
         if not (type := element.quantization):
             return self.constant(values * np.float32(_WEIGHT), element)
         if axis is not None and self.precision is not UINT8:
@@ -105,7 +110,8 @@ class Sketch(Builder):
         """This uses the sketch up."""
         for op in self.built:
             self._body.append(op)
-        results = [value for op in self.built for value in op.results if not value.uses]
+        made = (value for op in self.built for value in op.results if not is_absent(value))
+        results = [value for value in made if not value.uses]
         module = func.new_module()
         module.body.append(func.new_function("main", self._body, results))
         return module

@@ -4,10 +4,10 @@ Those of TAC are None where a dynamic shape hides them. The others go by the lik
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from tacopt.analysis.tensors import is_fixed, likely_shape
-from tacopt.dialects import integers_of, spec_of
+from tacopt.dialects import integers_of, is_absent, is_state, spec_of
 from tacopt.ir import DYNAMIC, Operation, Value
 from tacopt.registry import Registry
 from tacopt.targets.model import Measure
@@ -71,9 +71,74 @@ def _filtering(op: Operation) -> float:
     return 2 * elements(op) * _product(likely_shape(op.operands[1])[1:])
 
 
+#: Each recurrent op, with the positions of the weights that take its input to its gates.
+_GATE_WEIGHTS = {
+    "tfl.lstm": (1, 2, 3, 4),
+    "tfl.unidirectional_sequence_lstm": (1, 2, 3, 4),
+    "tfl.bidirectional_sequence_lstm": (1, 2, 3, 4, 18, 19, 20, 21),
+    "tfl.basic_lstm": (2,),
+    "tfl.unidirectional_sequence_rnn": (1,),
+    "tflite.rnn": (1,),
+    "tflite.bidirectional_sequence_rnn": (1, 5),
+    "tfl.svdf": (1,),
+}
+_NORM_WEIGHTS = (20, 21, 22, 23)
+
+
+def _operands_at(op: Operation, positions: Sequence[int]) -> list[Value]:
+    return [each for at, each in enumerate(op.operands) if at in positions and not is_absent(each)]
+
+
+def _matrices(op: Operation) -> list[Value]:
+    """The weights by which a recurrent op multiplies, at each step. Other ops have none."""
+    if op.name not in _GATE_WEIGHTS:
+        return []
+    operands = op.operands[2:3] if op.name == "tfl.basic_lstm" else op.operands[1:]
+    return [each for each in operands if each.type.rank == 2 and not is_state(each)]
+
+
+def _vectors(op: Operation) -> int:
+    """The vectors in a recurrent op's input: its steps times its batch."""
+    return sum(_leading(each, -1) for each in op.operands[:1])
+
+
+def _passes(op: Operation) -> int:
+    """How often it goes through its weights. If the batch comes first, each sequence goes alone."""
+    if not op.operands or op.operands[0].type.rank != 3:
+        return 1
+    return _leading(op.operands[0], 1 if op.get("time_major") else 2)
+
+
 def _recurrent(op: Operation) -> float:
-    weights = sum(likely_size(each) for each in op.operands[1:] if each.type.rank == 2)
-    return 2 * _leading(op.operands[0], -1) * weights
+    return 2 * _vectors(op) * sum(map(likely_size, _matrices(op)))
+
+
+def gates(op: Operation) -> float:
+    """The values of a recurrent op's gates or filters, over all steps."""
+    weights = _operands_at(op, _GATE_WEIGHTS.get(op.name, ()))
+    return _vectors(op) * sum(_leading(each, 1) for each in weights)
+
+
+def normalized_gates(op: Operation) -> float:
+    """Those of an LSTM's gates that go through a layer normalization."""
+    has_norms = op.name in ("tfl.lstm", "tfl.unidirectional_sequence_lstm")
+    return gates(op) if has_norms and _operands_at(op, _NORM_WEIGHTS) else 0
+
+
+def products(op: Operation) -> float:
+    """The matrix products that a recurrent op starts."""
+    return _passes(op) * len(_matrices(op))
+
+
+def batched_weights(op: Operation) -> float:
+    """The weights that a recurrent op rearranges at each step, to multiply a whole batch."""
+    is_batched = _vectors(op) > _passes(op)
+    return _passes(op) * sum(map(likely_size, _matrices(op))) if is_batched else 0
+
+
+def state_elements(op: Operation) -> float:
+    """The elements of the variable tensors that it keeps from one run to the next."""
+    return sum(map(likely_size, filter(is_state, op.operands)))
 
 
 def _window(op: Operation) -> int:
@@ -96,10 +161,7 @@ _ARITHMETIC: dict[str, Callable[[Operation], float]] = {
     "tfl.average_pool_2d": lambda op: elements(op) * _window(op),
     "tfl.max_pool_2d": lambda op: elements(op) * _window(op),
     "tfl.rfft2d": _fourier,
-    "tfl.lstm": _recurrent,
-    "tfl.unidirectional_sequence_lstm": _recurrent,
-    "tfl.bidirectional_sequence_lstm": _recurrent,
-    "tfl.unidirectional_sequence_rnn": _recurrent,
+    **dict.fromkeys(_GATE_WEIGHTS, _recurrent),
 }
 
 
@@ -162,6 +224,13 @@ def weight_bytes(op: Operation) -> float:
     return sum(map(likely_bytes, filter(is_fixed, op.operands)))
 
 
+def rescaled_elements(op: Operation) -> float:
+    """The elements of the operands that are quantized otherwise than the result."""
+    wanted = [type.quantization for type in op.result_types]
+    quantized = (each for each in op.operands if each.type.quantization)
+    return sum(likely_size(each) for each in quantized if each.type.quantization not in wanted)
+
+
 def rows(op: Operation) -> float:
     """The rows written, along the last axis: for an image, its pixels."""
     return sum(_leading(result, -1) for result in op.results)
@@ -207,6 +276,20 @@ def _lookups(op: Operation) -> float:
     return _leading(op.operands[0], op.get("axis")) * likely_size(op.operands[1])
 
 
+def _tiles(op: Operation) -> float:
+    """Along each axis, the block that is written so far is copied until the axis is full."""
+    given, shape = likely_shape(op.operands[0]), likely_shape(op.results[0])
+    counts = (size // (own or 1) for own, size in zip(given, shape))
+    return sum(_product([*given[:axis], count]) for axis, count in enumerate(counts))
+
+
+def _searches(op: Operation) -> float:
+    """A search along the last axis reads whole rows. Along another, it reads single elements."""
+    last = len(likely_shape(op.operands[0])) - 1
+    is_last = set(integers_of(op.operands[1]) or ()) <= {-1, last}
+    return elements(op) if is_last else likely_size(op.operands[0])
+
+
 _LOOPS: dict[str, Callable[[Operation], float]] = {
     "tfl.conv_2d": _taps,
     "tfl.depthwise_conv_2d": _taps,
@@ -215,6 +298,11 @@ _LOOPS: dict[str, Callable[[Operation], float]] = {
     "tfl.pack": lambda op: len(op.operands) * _leading(op.results[0], op.get("axis")),
     "tfl.unpack": lambda op: len(op.results) * _leading(op.operands[0], op.get("axis")),
     "tfl.gather": _lookups,
+    # Its kernel goes through every axis to find where each element comes from.
+    "tfl.broadcast_to": lambda op: elements(op) * len(likely_shape(op.results[0])),
+    "tfl.tile": _tiles,
+    "tfl.arg_max": _searches,
+    "tfl.arg_min": _searches,
     "tfl.split": lambda op: _copies(op.operands[1], op.results),
     **dict.fromkeys(
         ["tfl.split_v", "tfl.slice", "tfl.strided_slice", "tfl.pad", "tfl.padv2"],
@@ -234,7 +322,8 @@ def loops(op: Operation) -> float:
 
 _BUILT_IN: list[Measure] = [
     arithmetic, arithmetic_by_16, arithmetic_by_32, arithmetic_by_64, wide_arithmetic, bytes,
-    weight_bytes, elements, rows, loops, tac_arithmetic, output_elements, input_elements,
+    weight_bytes, elements, rescaled_elements, rows, loops, gates, normalized_gates, products,
+    batched_weights, state_elements, tac_arithmetic, output_elements, input_elements,
 ]  # fmt: skip
 
 MEASURES = Registry("measure", {measure.__name__: measure for measure in _BUILT_IN})

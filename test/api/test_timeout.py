@@ -6,18 +6,18 @@ from support.models import compile_mlir, save_probe
 import tacopt
 from tacopt.backends.child import Child
 
-ENDLESS = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+ENDLESS = """func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> {
   %0 = "tfl.while"(%x) ({
-  ^bb0(%a: tensor<4xf32>):
+  ^bb0(%a: tensor<64xf32>):
     %yes = arith.constant dense<true> : tensor<i1>
     "tfl.yield"(%yes) : (tensor<i1>) -> ()
   }, {
-  ^bb0(%a: tensor<4xf32>):
-    %b = "tfl.abs"(%a) : (tensor<4xf32>) -> tensor<4xf32>
-    "tfl.yield"(%b) : (tensor<4xf32>) -> ()
-  }) : (tensor<4xf32>) -> tensor<4xf32>
-  %1 = "tfl.log_softmax"(%0) : (tensor<4xf32>) -> tensor<4xf32>
-  return %1 : tensor<4xf32> }"""
+  ^bb0(%a: tensor<64xf32>):
+    %b = "tfl.abs"(%a) : (tensor<64xf32>) -> tensor<64xf32>
+    "tfl.yield"(%b) : (tensor<64xf32>) -> ()
+  }) : (tensor<64xf32>) -> tensor<64xf32>
+  %1 = "tfl.log_softmax"(%0) : (tensor<64xf32>) -> tensor<64xf32>
+  return %1 : tensor<64xf32> }"""
 #: It has a constant that only the CPU's backend can fold, and an op to lower.
 FOLDED = (
     "matrix_diag =f32[1,4] -> f32[1,4,4] ; add f32[1,4,4] $0 -> f32[1,4,4] ; "

@@ -1,9 +1,11 @@
 """The command, with a made-up machine in the child process's place."""
 
 import argparse
+import math
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -143,3 +145,12 @@ def test_an_interrupt_leaves_the_old_file_and_no_other(tmp_path):
         process.send_signal(signal.SIGINT)
         assert (process.wait(), process.stderr.read()) == (130, b"")
     assert [each.read_text() for each in tmp_path.iterdir()] == [old]
+
+
+def test_a_target_from_an_earlier_release_keeps_its_own_costs():
+    cpu = load_target(Path(__file__).parent / "Inputs" / "earlier.toml").cpu
+    for kind in KINDS.values():
+        op = kind.generate(0, repeat=False).op
+        about = (it for it in reversed(cpu.costs) if it.ops.covers(op.name) and not it.when)
+        assert next(about).name.startswith("measured_")
+        assert 0 <= cpu.cost(op) < math.inf

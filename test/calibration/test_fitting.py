@@ -85,3 +85,10 @@ def test_a_probe_that_fails_is_given_up(clock):
     sampler.explore(100)
     sampler.repeat(100)
     assert (sampler.samples, sampler.failures, clock.now) == ({}, {"a": "it crashed"}, 2)
+
+
+def test_a_probe_with_more_prices_gets_more_models(clock):
+    probes = dict.fromkeys("abc", lambda seed: Sample({}, 1))
+    sampler = Sampler(probes, clock.tick, {"a": 1, "b": 5, "c": 10})
+    sampler.explore(36)
+    assert {name: len(each) for name, each in sampler.samples.items()} == {"a": 6, "b": 10, "c": 20}

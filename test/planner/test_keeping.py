@@ -153,15 +153,15 @@ def test_a_later_version_survives_text(pairs):
 
 
 def test_a_guard_before_a_kept_op_stays_on_the_cpu_and_still_guards(tmp_path):
-    probe = "abs f32[2,1,4] -> f32[2,1,4] ; squeeze $0 -> f32[2,4] ; exp $1 -> f32[2,4]"
-    probe += " ; log_softmax $2 -> f32[2,4]"
+    probe = "abs f32[2,1,64] -> f32[2,1,64] ; squeeze $0 -> f32[2,64] ; exp $1 -> f32[2,64]"
+    probe += " ; log_softmax $2 -> f32[2,64]"
     output = tmp_path / "out.tflite"
     plan = tacopt.convert(save_probe(probe, tmp_path), output, pins=["ABS=CPU"], verify=False).plan
     guards = [op for op in plan.ops if "guard_input_sizes" in op.lowerings]
     assert guards and {op.runtime_device for op in guards} == {"CPU"}
     assert plan.ops[-1].runtime_device == "GPU"
     with pytest.raises(RuntimeError):
-        run_model(output.read_bytes(), [np.ones((4, 1, 2), np.float32)])
+        run_model(output.read_bytes(), [np.ones((64, 1, 2), np.float32)])
     assert not tacopt.plan(output).changed
 
 

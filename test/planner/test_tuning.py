@@ -145,7 +145,7 @@ def test_every_real_target_gets_a_row_and_a_command(tmp_path, command):
 def test_xnnpack_gives_no_wrong_result_at_another_size(tmp_path, shape):
     """The ops that check a size must do so within the delegate too."""
     probe = "strided_slice f32[2,1,8] {[0,0,1]} {[0,1,0]} {[1,1,1]} -> f32[2,7] "
-    probe += "begin_mask=1 end_mask=5 shrink_axis_mask=2 ; tile $0 {[25,25]} -> f32[50,175]"
+    probe += "begin_mask=1 end_mask=5 shrink_axis_mask=2 ; tile $0 {[1,3125]} -> f32[2,21875]"
     model, output = save_probe(probe, tmp_path), tmp_path / "out.tflite"
     plan = tacopt.convert(model, output, target="xnnpack", verify=False).plan
     assert "guard_input_sizes" in plan.lowerings

@@ -18,6 +18,13 @@ CONV = "conv_2d f32[1,4,4,3] =f32[20,3,3,3] =f32[20] -> f32[1,4,4,20]"
 GROUPED = "conv_2d f32[1,1,1,8] =f32[6,1,1,4] =f32[6] -> f32[1,1,1,6]"
 MULTIPLYING = "depthwise_conv_2d f32[1,1,1,3] =f32[1,1,1,6] =f32[6] -> f32[1,1,1,6]"
 DEPTHWISE = "depthwise_conv_2d f32[1,4,4,2] =f32[1,{0},{0},2] =f32[2] -> f32[1,4,4,2]"
+SVDF = "svdf f32[3,5] =f32[8,5] =f32[8,7] =f32[4] =f32[3,56] -> f32[3,4] rank=2"
+#: With a projection and layer normalization, and no input gate.
+LSTM = (
+    f"unidirectional_sequence_lstm f32[7,2,5] none {'=f32[4,5] ' * 3} none {'=f32[4,3] ' * 3}"
+    f"{'none ' * 4} {'=f32[4] ' * 3} =f32[3,4] none =f32[2,3] =f32[2,4] none {'=f32[4] ' * 3}"
+    "-> f32[7,2,3] time_major={}"
+)
 
 
 def last_op(probe):
@@ -50,6 +57,22 @@ def last_op(probe):
         ("loops", "transpose f32[2,3,5] {[1,0,2]} -> f32[3,2,5]", 6),
         ("loops", "transpose f32[1,3,5] {[1,0,2]} -> f32[3,1,5]", 1),
         ("loops", "gather f32[2,9,5] i32[7] -> f32[2,7,5] axis=1", 14),
+        ("loops", "broadcast_to f32[2,1,5] {[2,3,5]} -> f32[2,3,5]", 30 * 3),
+        ("loops", "tile f32[2,1,5] {[1,3,1]} -> f32[2,3,5]", 1 + 2 * 3 + 2),
+        ("loops", "arg_max f32[2,3,5] {2} -> i32[2,3]", 6),
+        ("loops", "arg_max f32[2,3,5] {1} -> i32[2,5]", 30),
+        ("rescaled_elements", "concatenation qi8[2,3] ri8[2,5] -> qi8[2,8] axis=1", 10),
+        ("arithmetic", SVDF, 2 * 3 * (8 * 5 + 8 * 7)),
+        ("gates", SVDF, 3 * 8),
+        ("state_elements", SVDF, 3 * 56),
+        ("arithmetic", LSTM.format("true"), 2 * 14 * (3 * 20 + 3 * 12 + 12)),
+        ("gates", LSTM.format("true"), 14 * 3 * 4),
+        ("normalized_gates", LSTM.format("true"), 14 * 3 * 4),
+        ("products", LSTM.format("true"), 7 * 7),
+        ("products", LSTM.format("false"), 14 * 7),
+        ("batched_weights", LSTM.format("true"), 7 * (3 * 20 + 3 * 12 + 12)),
+        ("batched_weights", LSTM.format("false"), 0),
+        ("products", CONV, 0),
     ],
 )
 def test_counts(measure, probe, count):
