@@ -10,6 +10,8 @@ settings.load_profile("seeded")
 
 # Tests run the installed commands, whether or not the virtual environment is active.
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+# Each of hundreds of processes would start a pool of threads, while the cores are busy anyway.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +20,10 @@ def _gpu_only_where_it_is_asked_for(request, monkeypatch):
     if needs_gpu.mark not in request.node.iter_markers():
         for variable in ("VK_ICD_FILENAMES", "VK_DRIVER_FILES"):
             monkeypatch.setenv(variable, os.devnull)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call():
+    """A child process is reused only in the same environment, so that must not name the test."""
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
+    return (yield)

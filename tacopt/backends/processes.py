@@ -9,13 +9,15 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 #: How long a spare waits to be taken.
 _IDLE_SECONDS = 3.0
+#: Converting has this many children at a time.
+_MOST_SPARES = 2
 
 
 class _Surroundings(NamedTuple):
@@ -44,48 +46,38 @@ class PythonProcess(subprocess.Popen[bytes]):
             self.kill()
 
 
-class _Shelf:
-    """Holds at most one idle process."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._spare: tuple[PythonProcess, threading.Timer] | None = None
-
-    def swap(self, process: PythonProcess | None) -> PythonProcess | None:
-        """Put `process` on the shelf, and return the one that was there."""
-        with self._lock:
-            old, self._spare = self._spare, None
-            if process:
-                self._spare = process, threading.Timer(_IDLE_SECONDS, self.clear)
-                self._spare[1].daemon = True
-                self._spare[1].start()
-        if old:
-            old[1].cancel()
-        return old[0] if old else None
-
-    def clear(self) -> None:
-        if process := self.swap(None):
-            process.end()
+#: The idle processes, oldest first, each with the timer that ends it.
+_spares: dict[PythonProcess, threading.Timer] = {}
 
 
-_shelf = _Shelf()
-atexit.register(_shelf.clear)
+def _claim(process: PythonProcess) -> bool:
+    """Remove a spare from the others. Only one thread can succeed, since `pop` is atomic."""
+    if timer := _spares.pop(process, None):
+        timer.cancel()
+    return timer is not None
+
+
+def _end(processes: Iterable[PythonProcess]) -> None:
+    for process in filter(_claim, list(processes)):
+        process.end()
+
+
+atexit.register(_end, _spares)
 if hasattr(os, "register_at_fork"):  # A spare belongs to the process that started it.
-    os.register_at_fork(after_in_child=partial(_Shelf.__init__, _shelf))
+    os.register_at_fork(after_in_child=_spares.clear)
 
 
 def take(code: str) -> PythonProcess:
-    """A process that runs `code`: the spare, if a new one would be no different."""
+    """A process that runs `code`: a spare, if a new one would be no different."""
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     surroundings = _Surroundings(code, Path().stat().st_ino, environment)
-    if spare := _shelf.swap(None):
-        if spare.surroundings == surroundings and spare.poll() is None:
-            return spare
-        spare.end()
-    return PythonProcess(surroundings)
+    _end(it for it in list(_spares) if it.surroundings != surroundings or it.poll() is not None)
+    return next(filter(_claim, reversed(list(_spares))), None) or PythonProcess(surroundings)
 
 
 def put_back(process: PythonProcess) -> None:
     """`process` is idle, and holds nothing."""
-    if displaced := _shelf.swap(process):
-        displaced.end()
+    _spares[process] = timer = threading.Timer(_IDLE_SECONDS, _end, [[process]])
+    timer.daemon = True
+    timer.start()
+    _end(list(_spares)[:-_MOST_SPARES])
