@@ -62,11 +62,7 @@ class Tune(TimingPass):
         proposals = []
         for name, table in goal.target.tuning.items():
             passes = listed_passes(table.passes, f"tuning.{name}.passes", context)
-            try:
-                lowerings = [LOWERINGS[each] for each in table.lowerings]
-            except TacoptError as error:
-                place = f"target '{goal.target.name}': tuning.{name}.lowerings"
-                raise TacoptError(f"{place}: {error}") from None
+            lowerings = [LOWERINGS[each] for each in table.lowerings]
             rewrite = partial(_rewrite, passes, lowerings, goal, context)
             proposals.append(Proposal(name, rewrite, table.retypes))
         return proposals

@@ -68,6 +68,8 @@ def _load(name: PathLike, folder: Path, extenders: tuple[Path, ...]) -> tuple[Ta
             inherited = base.get("devices", {}).get(device, {})
             _check_device(written, inherited, f"devices.{device}", _OWN_FOLDER not in path.parents)
         _check_tuning(header, base.get("tuning", {}))
+        for rewrite, tuning in header.tuning.items() if _OWN_FOLDER not in path.parents else ():
+            _check_tuning(tuning, f"tuning.{rewrite}")
         # Each file in a chain is built by itself, so that a mistake is laid at the right door.
         table = overridden(base, table)
         file = _convert(table, schema.TargetFile, "")
@@ -127,6 +129,12 @@ def _check_tuning(file: schema.TargetFile, inherited: Table) -> None:
     for name, table in file.tuning.items():
         if name not in inherited and table.keys() == {"enabled"}:
             raise _Mistake(f"tuning.{name}", unknown_name("rewrite", name, inherited))
+
+
+def _check_tuning(written: Table, key: str) -> None:
+    for name in _convert(written, schema.TuningTable, key).lowerings:
+        with _at(f"{key}.lowerings"):
+            _check_lowering(name)
 
 
 def _check_lowering(name: str) -> None:

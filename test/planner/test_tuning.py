@@ -152,3 +152,21 @@ def test_xnnpack_gives_no_wrong_result_at_another_size(tmp_path, shape):
     assert plan.after.status == "full"
     with pytest.raises(tacopt.TacoptError):
         cpu_runner(output, Settings()).run("", {"arg0": np.ones(shape, np.float32)})
+
+
+@pytest.mark.parametrize(
+    ("table", "problem"),
+    [
+        (
+            'lowerings = ["pad_whole_row"]',
+            "tuning.mine.lowerings: unknown lowering 'pad_whole_row'",
+        ),
+        ('passes = ["tac-simplfy"]', "tuning.mine.passes: unknown pass 'tac-simplfy'"),
+        ("retypes = true", "tuning.mine: a rewrite needs `passes` or `lowerings`"),
+    ],
+)
+def test_a_mistake_in_a_rewrite_is_named(tmp_path, table, problem):
+    target = tmp_path / "mine.toml"
+    target.write_text(f'format = 1\nextends = "xnnpack"\n[tuning.mine]\n{table}')
+    with pytest.raises(tacopt.TacoptError, match=problem):
+        tacopt.plan(compile_mlir(mlir_of(REPEATS)), target=target)
