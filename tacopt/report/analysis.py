@@ -14,7 +14,7 @@ from tacopt.planner.marks import Lowered
 from tacopt.planner.placement import explain
 from tacopt.planner.search import Version
 from tacopt.report.plan import Edge, Forecast, PlannedOp
-from tacopt.report.rewrites import brief_type
+from tacopt.report.rewrites import Making, brief_type
 from tacopt.targets.measures import arithmetic, likely_bytes
 from tacopt.tflite.operators import tensor_name
 
@@ -55,9 +55,9 @@ def planned_ops(
     version: Version,
     planned: Mapping[Operation, str],
     blockers: Mapping[Operation, int],
-    rewrites: Mapping[Operation, int],
+    makings: Mapping[Operation, Making],
 ) -> Iterator[PlannedOp]:
-    """`planned` has the devices that differ from the stock runtime's, and the others positions."""
+    """`planned` has the devices that differ from the stock runtime's."""
     runtime = version.outcome.devices
     devices = {op: planned.get(op, device) for op, device in runtime.items()}
     positions = {op: position for position, op in enumerate(runtime)}
@@ -70,7 +70,7 @@ def planned_ops(
         return Edge(source, as_text(tensor_name(value)), size, home != device)
 
     for op, device in devices.items():
-        lowered = op.note(Lowered)
+        lowered, making = op.note(Lowered), makings.get(op, Making())
         inputs = (v for v in dict.fromkeys(op.operands) if not is_fixed(v) and not is_absent(v))
         yield PlannedOp(
             subgraph=_subgraph_name(op),
@@ -88,7 +88,8 @@ def planned_ops(
             lowerings=lowered.names if lowered else (),
             inputs=tuple(edge(value, device) for value in inputs),
             blocker_index=blockers.get(op),
-            rewrite_index=rewrites.get(op),
+            rewrite_index=making.rewrite,
+            replaces=making.replaces,
             hazard=as_text(hazard.reason) if (hazard := version.hazards.get(op)) else "",
         )
 

@@ -37,7 +37,8 @@ def localized(request: Request) -> tuple[Request, list[str]]:
     model = "model.tflite" if request.model == STANDARD_STREAM else PurePath(request.model).name
     output = names.get(request.output, request.output)
     missing = [names[path] for path, way in ways.items() if not way and path != request.output]
-    return Request(model, options, output, request.failure), missing
+    # Without its folder, the output's name could be that of the model, or of another file.
+    return Request(model, options, output, request.failure, ways.get(request.output) or ""), missing
 
 
 def without_folders(request: Request) -> Callable[[str], str]:

@@ -93,14 +93,14 @@ def _hazards(plan: Plan) -> Iterator[_Place]:
 
 
 def _located(plan: Plan) -> Iterator[_Place]:
-    """A repair keeps the name of an op's result, so that finds the place in the new model."""
+    """A fault names its ops by their results, and a repair's ops know which they replace."""
     named: dict[str, list[int]] = {}
     for at, op in enumerate(plan.ops):
-        if op.tensor:
-            named.setdefault(repr(without_suffix(op.tensor)), []).append(at)
+        for name in filter(None, {without_suffix(op.tensor), *op.replaces}):
+            named.setdefault(repr(name), []).append(at)
     for fault in plan.on_device.faults if plan.on_device else ():
         tails = (op[at + 1 :] for op in fault.ops for at, letter in enumerate(op) if letter == " ")
-        yield _Place(fault, [at for tail in tails for at in named.get(tail, ())])
+        yield _Place(fault, sorted({at for tail in tails for at in named.get(tail, ())}))
 
 
 def _groups(plan: Plan, box_of: Mapping[int, int], places: list[_Place]) -> list[list[str]]:

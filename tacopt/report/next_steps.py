@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rich.filesize import decimal
 
+from tacopt.planner.size_guards import GUARD
 from tacopt.report import summary
 from tacopt.report.command import convert_command, split_command, with_suggestion
 from tacopt.report.plan import Plan, Suggestion
@@ -22,6 +23,8 @@ class Request(NamedTuple):
     output: str = ""
     #: Why nothing was written there, if nothing was.
     failure: str = ""
+    #: Where the next `convert` is to write; if empty, beside the model.
+    next_output: str = ""
 
 
 class NextStep(NamedTuple):
@@ -46,7 +49,7 @@ def next_steps(plan: Plan, request: Request) -> list[NextStep]:
     elif request.failure:
         steps = [NextStep(f"Nothing was written. {request.failure}."), *sure, *unsure]
         if plan.changed and not summary.is_wrong(plan):
-            command = convert_command(request.model, request.options, request.output)
+            command = convert_command(request.model, request.options, request.next_output)
             steps.append(
                 NextStep("To have it as it is, convert it without that requirement:", command)
             )
@@ -66,7 +69,7 @@ def next_steps(plan: Plan, request: Request) -> list[NextStep]:
 def _following(suggestion: Suggestion, plan: Plan, request: Request) -> NextStep:
     options = with_suggestion(request.options, suggestion)
     flags = "this flag" if len(suggestion.changes) == 1 else "these flags"
-    command = convert_command(request.model, options, request.output)
+    command = convert_command(request.model, options, request.next_output)
     return NextStep(f"With {flags}, {summary.gain(suggestion, plan)}:", command, suggestion.changes)
 
 
@@ -121,9 +124,10 @@ def _for_the_app(plan: Plan, request: Request) -> Iterator[NextStep]:
         python = plan.interface.python if plan.interface else ""
         yield NextStep("What the app must change:", points=tuple(points), python=python)
     elif plan.changed:
-        yield NextStep(
-            "The inputs and outputs are the same, so the app only has to load the new file."
-        )
+        text = "The inputs and outputs are the same, so the app only has to load the new file."
+        if GUARD.names[0] in plan.lowerings:
+            text += " It will fail if the app resizes an input that the file calls static."
+        yield NextStep(text)
 
 
 def _by_hand(plan: Plan) -> Iterator[NextStep]:

@@ -81,6 +81,8 @@ class PlannedOp(Struct, frozen=True):
     #: The positions of its entries in `Plan.blockers` and `Plan.rewrites`, if it has any.
     blocker_index: int | None = None
     rewrite_index: int | None = None
+    #: The names of the results of the original ops that it helps to replace.
+    replaces: tuple[str, ...] = ()
     #: Why its accelerator would compute it wrongly; empty if it would not.
     hazard: str = ""
 

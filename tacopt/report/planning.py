@@ -60,8 +60,7 @@ def plan_of(
     may_split = not any("static_shapes" in each.options for each in better)
     hints = advice.hints(after, may_split=may_split, changed=after is not before and not is_run)
     blockers = Blockers(after, is_late=history.gap is not None)
-    made = rewrites(before, after, history.lowerings)
-    makers = {op: at for at, ops in enumerate(made.values()) for op in ops}
+    made, makings = rewrites(before, after, history.lowerings)
     plan = Plan(
         model=as_text(history.name),
         target=as_text(goal.target.name),
@@ -82,7 +81,7 @@ def plan_of(
         optimal=history.gap is None,
         gap=history.gap or 0,
         lowerings=history.lowerings,
-        rewrites=tuple(made),
+        rewrites=made,
         blockers=blockers.listed(),
         causes=blockers.causes(),
         hazards=len(after.hazards),
@@ -90,7 +89,7 @@ def plan_of(
         warning_codes=tuple(code for code, _ in warnings),
         hints=() if goal.target.tuning else tuple(hints),
         suggestions=tuple(better),
-        ops=tuple(analysis.planned_ops(after, planned, blockers.index, makers)),
+        ops=tuple(analysis.planned_ops(after, planned, blockers.index, makings)),
     )
     return replace(plan, hints=hints_of(plan))
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tacopt.analysis.naming import first_tensor, op_label
 from tacopt.ir import Operation, Value
@@ -15,6 +16,15 @@ from tacopt.rewrites.lowering import Lowering
 
 _MOST_EXAMPLE_OPS = 8
 _GUARDING = "Adds ops that change no value, and that fail if the app resizes an input."
+
+
+class Making(NamedTuple):
+    """How an op of the converted model came about."""
+
+    #: The position of its rewrite.
+    rewrite: int | None = None
+    #: The names of the results of the original ops that it helps to replace.
+    replaces: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -37,10 +47,10 @@ def _kinds(ops: Iterable[Operation]) -> list[object]:
 
 def rewrites(
     before: Version, after: Version, applied: Sequence[str]
-) -> dict[Rewrite, Collection[Operation]]:
-    """Each with the ops that it made. `applied` names all rewrites, whole passes too."""
+) -> tuple[tuple[Rewrite, ...], dict[Operation, Making]]:
+    """The rewrites, and how each new op came about. `applied` names whole passes too."""
     if after is before:
-        return {}
+        return (), {}
     guards = dict.fromkeys(op for op in after.outcome.devices if op.note(Lowered) == GUARD)
     groups: dict[str, list[_Site]] = {}
     for site in _sites(before, after, guards):
@@ -56,7 +66,12 @@ def rewrites(
         told = {name for each in found for name in (each.name, *each.also)}
         rest = [name for name in applied if name not in told]
         found[_rewrite("", "", rest, by_passes)] = by_passes
-    return {each: [op for site in sites for op in site.after] for each, sites in found.items()}
+    makings: dict[Operation, Making] = {}
+    for index, sites in enumerate(found.values()):
+        for site in sites:
+            replaced = tuple(filter(None, map(first_tensor, site.before)))
+            makings |= dict.fromkeys(site.after, Making(index, replaced))
+    return tuple(found), makings
 
 
 def _sites(before: Version, after: Version, guards: Collection[Operation]) -> list[_Site]:

@@ -13,7 +13,7 @@ from support.plans import WIDE_INPUT, chain_file, planned, run_main, text_file
 import tacopt
 from tacopt.report.html import render_page
 from tacopt.report.next_steps import Request
-from tacopt.verification.verdicts import OnDevice
+from tacopt.verification.verdicts import LocatedFault, OnDevice
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -236,6 +236,20 @@ def test_a_known_fault_is_the_headline(visit, tmp_path):
     assert page.inner_text("h1") == "The model would be wrong on the GPU"
     assert "ABS 't0'" in page.inner_text("#faults")
     assert commands(page) == ["tacopt split m.tflite -o m-parts"]
+
+
+def test_a_fault_in_an_op_that_is_gone_leads_to_the_ops_that_replace_it(visit, crowded):
+    fault = LocatedFault((f"LOG_SOFTMAX {crowded.rewrites[0].example.tensor!r}",), "it overflows")
+    seen = OnDevice(verdict="right", device="GPU", precision="float16", reason="", faults=(fault,))
+    page = visit(replace(crowded, on_device=seen))
+    page.click("#faults a")
+    assert "EXP" in column(page, 2) and "ABS" not in column(page, 2)
+
+
+def test_a_command_does_not_overwrite_the_model_for_lack_of_a_folder(visit, tmp_path):
+    model = text_file(tmp_path / "m.tflite", WIDE_INPUT)
+    page = visit(tacopt.plan(model), Request(str(model), {}, "/elsewhere/m.tflite"))
+    assert commands(page) == ["tacopt convert m.tflite -o m-litert.tflite --allow ports"]
 
 
 def test_a_compiler_s_verdicts(visit, tmp_path):
