@@ -63,13 +63,12 @@ def _load(name: PathLike, folder: Path, extenders: tuple[Path, ...]) -> tuple[Ta
         if header.extends:
             with _at("extends"):
                 base = _load(header.extends, path.parent, (*extenders, path.resolve()))[1]
+        # Importing the lowerings is slow, and a test checks those that our own files name.
+        is_users = _OWN_FOLDER not in path.parents
         for device, written in table["devices"].items():
-            # Importing the lowerings is slow, and a test checks those that our own files name.
             inherited = base.get("devices", {}).get(device, {})
-            _check_device(written, inherited, f"devices.{device}", _OWN_FOLDER not in path.parents)
-        _check_tuning(header, base.get("tuning", {}))
-        for rewrite, tuning in header.tuning.items() if _OWN_FOLDER not in path.parents else ():
-            _check_tuning(tuning, f"tuning.{rewrite}")
+            _check_device(written, inherited, f"devices.{device}", is_users)
+        _check_tuning(header, base.get("tuning", {}), is_users)
         # Each file in a chain is built by itself, so that a mistake is laid at the right door.
         table = overridden(base, table)
         file = _convert(table, schema.TargetFile, "")
@@ -125,16 +124,14 @@ def _check_device(written: Table, inherited: Table, key: str, check_lowerings: b
                 _check_lowering(name)
 
 
-def _check_tuning(file: schema.TargetFile, inherited: Table) -> None:
-    for name, table in file.tuning.items():
-        if name not in inherited and table.keys() == {"enabled"}:
-            raise _Mistake(f"tuning.{name}", unknown_name("rewrite", name, inherited))
-
-
-def _check_tuning(written: Table, key: str) -> None:
-    for name in _convert(written, schema.TuningTable, key).lowerings:
+def _check_tuning(file: schema.TargetFile, inherited: Table, check_lowerings: bool) -> None:
+    for name, written in file.tuning.items():
+        table = _convert(written, schema.TuningTable, key := f"tuning.{name}")
+        if name not in inherited and written.keys() == {"enabled"}:
+            raise _Mistake(key, unknown_name("rewrite", name, inherited))
         with _at(f"{key}.lowerings"):
-            _check_lowering(name)
+            for lowering in table.lowerings * check_lowerings:
+                _check_lowering(lowering)
 
 
 def _check_lowering(name: str) -> None:
