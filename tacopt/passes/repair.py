@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tacopt.backends.catalog import backend_of
 from tacopt.backends.child import Child
+from tacopt.cutoff import Cutoff
 from tacopt.ir import Operation
 from tacopt.passes.legalize import Legalize
 from tacopt.passes.stage import PlanningPass
@@ -53,8 +54,10 @@ class Repair(PlanningPass):
         def plan(start: Operation) -> Operation:
             planned, quiet = start.clone(), Context(goal.target, lambda _: None)
             soon = min(goal.deadline, self.deadline(quiet, PLANNING_SECONDS))
+            # With no time of its own, a plan that is made to mend a fault would lose every gain.
+            again = replace(goal, deadline=soon, cutoff=Cutoff(quiet.started + self.time_limit))
             for each in self.stages():
-                each.apply(planned, replace(goal, deadline=soon), quiet)
+                each.apply(planned, again, quiet)
             return planned
 
         write = partial(self.written, goal)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 from tacopt.backends.child import DEFAULT_TIMEOUT
 from tacopt.backends.folding import folding_on
+from tacopt.cutoff import Cutoff
 from tacopt.dialects import is_compute, tac
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.ir import Operation, op_error
@@ -52,7 +53,8 @@ class PlanningPass(Pass):
         deadline = self.deadline(context, PLANNING_SECONDS)
         fold = folding_on(target.cpu, self.timeout) if self.fold_on_cpu else None
         limited, allow = not self.is_for_parts, frozenset(self.allow)
-        return Goal(target, chosen, objective, deadline, limited, fold, allow, self.timeout)
+        cutoff = Cutoff(context.started + self.time_limit)
+        return Goal(target, chosen, objective, deadline, limited, fold, allow, self.timeout, cutoff)
 
     def deadline(self, context: Context, usual: float) -> float:
         return context.started + (usual if self.time_limit == math.inf else self.time_limit)

@@ -70,7 +70,7 @@ class Tune(TimingPass):
     def apply(self, module: Operation, goal: Goal, context: Context) -> None:
         if not (proposals := self._proposals(goal, context)):
             return
-        if self.measure:
+        if self.measure and goal.cutoff.allows():  # Or else none of them is tried.
             goal = replace(goal, deadline=self.deadline(context, CHECKING_SECONDS))
             with self.stopwatch(module, goal) as stopwatch:
                 can_run = _can_run(stopwatch, context)
@@ -111,7 +111,7 @@ class Time(TimingPass):
     """Time the converted model against the original on the CPU, which an app falls back to."""
 
     def apply(self, module: Operation, goal: Goal, context: Context) -> None:
-        if history_of(module).original:
+        if history_of(module).original and goal.cutoff.allows():
             show_progress("Timing it on the CPU")
             with self.stopwatch(module, goal) as stopwatch, suppress(TacoptError):
                 module.add_note(stopwatch.against_original())

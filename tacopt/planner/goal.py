@@ -3,10 +3,11 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from tacopt.backends.child import DEFAULT_TIMEOUT
+from tacopt.cutoff import Cutoff
 from tacopt.rewrites.lowering import Lowering
 from tacopt.targets import Device, Target
 from tacopt.targets.schema import Precision
@@ -37,6 +38,8 @@ class Goal:
     allow: frozenset[str] = frozenset()
     #: Seconds after which one load or run on a backend counts as a hang.
     timeout: float = DEFAULT_TIMEOUT
+    #: The user's own time limit. Unlike the usual deadline, it also cuts the first plan short.
+    cutoff: Cutoff = field(default_factory=Cutoff, compare=False)
 
     @property
     def precision(self) -> Precision:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tacopt.analysis.connectivity import connected
 from tacopt.analysis.tensors import is_fixed, is_weight
+from tacopt.cutoff import Cutoff
 from tacopt.dialects import func, is_absent, is_compute, is_ordered, spec_of, tac
 from tacopt.errors import TacoptError
 from tacopt.ir import Block, Operation, Value, op_error
@@ -23,6 +24,8 @@ from tacopt.targets import Device
 
 #: Work is the CPU's cost, counted in whole multiples of the inverse of this.
 _WORK_RESOLUTION = 100
+#: The gap of a plan of which nothing is proven.
+UNKNOWN_GAP = 1.0
 
 
 @dataclass
@@ -35,13 +38,15 @@ class Placement:
 
 
 def time_ran_out(gap: float) -> str:
+    if gap >= UNKNOWN_GAP:
+        return "time ran out; with a longer --time-limit, a better plan may be found"
     return f"time ran out; the plan is within {gap:.1%} of the best"
 
 
 def place(module: Operation, goal: Goal, *, lower: bool = True) -> Placement:
     """Place every subgraph of `module`. Unless `lower` is false, this rewrites it."""
     placement = Placement()
-    searches = {device: RecipeSearch(device) for device in goal.accelerators if lower}
+    searches = {device: RecipeSearch(device, goal.cutoff) for device in goal.accelerators if lower}
     for function in func.functions(module):
         lowered: list[str] = []
         for block in [block for op in function.walk() for block in op.blocks()]:
@@ -49,12 +54,14 @@ def place(module: Operation, goal: Goal, *, lower: bool = True) -> Placement:
         if lowered:
             placement.lowerings |= dict.fromkeys(lowered)
             _clean_up(function, placement)
+    if goal.cutoff.has_cut:
+        placement.gap = UNKNOWN_GAP
     return placement
 
 
-def open_chains(module: Operation, device: Device) -> list[str]:
+def open_chains(module: Operation, device: Device, cutoff: Cutoff) -> list[str]:
     """Apply the device's open-ended recipes, and return the names of the lowerings."""
-    search, applied = RecipeSearch(device), []
+    search, applied = RecipeSearch(device, cutoff), []
     for function in func.functions(module):
         ops = (op for op in function.body if _is_node(op) and not is_held_on_cpu(op))
         for recipe in search.find_open_ended([op for op in ops if not suits(device, op)]):

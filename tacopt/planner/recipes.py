@@ -4,16 +4,18 @@ Ops are copied into a scratch function and lowered there. If the device then tak
 scratch function is a recipe, which the planner may or may not apply.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 from tacopt.analysis.bounds import StandsFor
 from tacopt.analysis.connectivity import connected, neighbours
 from tacopt.analysis.declining import Declined
 from tacopt.analysis.hybrids import widens_integers
 from tacopt.analysis.tensors import is_fixed, is_weight
+from tacopt.cutoff import Cutoff
 from tacopt.dialects import func, is_compute, tac
 from tacopt.ir import ComplexType, Operation
 from tacopt.ir.operations import Inherited
@@ -33,6 +35,12 @@ _MOST_RETRIES = 8
 #: A lowering for more kinds of op than this is about something else, such as a type, and that it
 #: declines tells a user nothing.
 _MOST_ROOTS_WORTH_TELLING = 3
+#: Of the time left. The rest is for solving, and for applying and judging what was found.
+_SEARCHING_SHARE = 1 / 2
+#: So many refused ops of one kind are tried for a report that has no time for them all.
+_ANSWERING_FOR_A_KIND = 8
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -174,10 +182,13 @@ class Recipe:
 
 
 class RecipeSearch:
-    """Recipes for one device, with the lowerings that are exact up to rounding."""
+    """Recipes for one device, with the lowerings that are exact up to rounding.
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
+    A search that meets `cutoff` gives the recipes for the first ops. Repairs are never cut short.
+    """
+
+    def __init__(self, device: Device, cutoff: Cutoff | None = None) -> None:
+        self._device, self._cutoff = device, cutoff or Cutoff()
         exact = [each for each in device.lowerings if _serves(each, device)]
         self._lowerings = [each for each in exact if not each.fuses]
         self._fusions = index_by_root(each for each in exact if each.fuses)
@@ -187,8 +198,8 @@ class RecipeSearch:
     def find_fusions(self, ops: Sequence[Operation]) -> list[Recipe]:
         """Recipes that fuse some of `ops` into what the device takes, or takes at less cost."""
         free, recipes = {op: at for at, op in enumerate(ops)}, []
-        for op in reversed(ops) if self._fusions else ():
-            for fusion in self._fusions.get(op.name, ()) if op in free else ():
+        for op in self._in_time(op for op in reversed(ops) if op.name in self._fusions):
+            for fusion in self._fusions[op.name] if op in free else ():
                 members = sorted(_fusable(op, fusion, free), key=free.__getitem__)
                 if recipe := self._fused(members, fusion):
                     recipes.append(recipe)
@@ -200,7 +211,7 @@ class RecipeSearch:
     def find_weight_forms(self, ops: Sequence[Operation]) -> list[Recipe]:
         """Recipes for each DEQUANTIZE of integer weights among `ops`, with all of its readers."""
         free, recipes = {op: at for at, op in enumerate(ops)}, []
-        for op in filter(widens_integers, ops) if self._device.weight_forms else ():
+        for op in self._in_time(filter(widens_integers, ops)) if self._device.weight_forms else ():
             members = {op, *op.result.users}
             if not members <= free.keys() or all(suits(self._device, it) for it in members):
                 continue
@@ -262,14 +273,13 @@ class RecipeSearch:
 
     def find(self, refused: Sequence[Operation]) -> list[Recipe]:
         """Recipes for as many as possible of `refused`, which are in order. None overlap."""
-        refused = self._lowerable(refused)
-        alone = {op: self._cheapest(op) for op in refused}
+        alone = {op: self._cheapest(op) for op in self._in_time(self._lowerable(refused))}
         recipes = [recipe for recipe in alone.values() if recipe]
         # A tensor that the device cannot hold only goes away if the ops on both sides are lowered.
-        groups = list(connected([op for op in refused if not alone[op]], neighbours))
+        groups = list(connected([op for op in alone if not alone[op]], neighbours))
         for _ in range(_MOST_RETRIES):
             tried, groups = groups, []
-            for ops in (ops for ops in tried if len(ops) > 1):
+            for ops in self._in_time(ops for ops in tried if len(ops) > 1):
                 recipe = Recipe(ops)
                 if blamed := recipe.finish(self._device, self._lowerings):
                     groups += connected([op for op in ops if op not in blamed], neighbours)
@@ -283,7 +293,7 @@ class RecipeSearch:
         They serve where a tensor that the device cannot hold has to stay, as a model's input does.
         """
         recipes = []
-        for recipe in map(Recipe, connected(self._lowerable(refused), neighbours)):
+        for recipe in map(Recipe, self._in_time(connected(self._lowerable(refused), neighbours))):
             recipe.finish(self._device, self._lowerings)
             recipe.share_adapters()
             left = [op for op in recipe.work if not suits(self._device, op)]
@@ -291,6 +301,24 @@ class RecipeSearch:
             if is_open and not recipe.lost_outputs():
                 recipes.append(recipe)
         return recipes
+
+    def curable(self, refused: Sequence[Operation]) -> set[Operation]:
+        """Those of `refused` that have a recipe. In a hurry, a few ops answer for their kind."""
+        if not self._cutoff.is_past:
+            hasty = RecipeSearch(self._device, cutoff := Cutoff(self._cutoff.moment))
+            recipes = hasty.find(refused)
+            if not cutoff.has_cut:
+                return {op for recipe in recipes for op in recipe.ops}
+        kinds: dict[object, list[Operation]] = {}
+        for op in refused:
+            kinds.setdefault((op.name, self._device.rejection(op)), []).append(op)
+        tried = {op for ops in kinds.values() for op in ops[:_ANSWERING_FOR_A_KIND]}
+        found = RecipeSearch(self._device).curable([op for op in refused if op in tried])
+        cured = (ops for ops in kinds.values() if ops[0] in found)
+        return found.union(*(ops[_ANSWERING_FOR_A_KIND:] for ops in cured))
+
+    def _in_time(self, items: Iterable[_Item]) -> Iterator[_Item]:
+        return self._cutoff.in_time(items, _SEARCHING_SHARE)
 
     def _lowerable(self, ops: Sequence[Operation]) -> list[Operation]:
         ops = [op for op in ops if self._first_steps(op) or _gives_complex(op)]

@@ -19,7 +19,8 @@ def best_retyped(start: Version) -> Version:
     if not (planned := improve(best)).improves_on(improve(start)):
         return start
     for each in useful[:]:
-        if others := [other for other in useful if other is not each]:
+        others = [other for other in useful if other is not each]
+        if others and start.goal.cutoff.allows():
             fewer = _retyped(start, others)
             if not planned.improves_on(improve(fewer)):
                 best, useful = fewer, others

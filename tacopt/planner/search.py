@@ -6,6 +6,7 @@ refused throughout, and get the forms that make them so at the end.
 """
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -23,7 +24,7 @@ from tacopt.planner.keeping import Keeper, Prospect, escapees, hazards_of, name_
 from tacopt.planner.leading import lead_with_refused_op
 from tacopt.planner.marks import Kept, Lowered, Pin
 from tacopt.planner.pins import is_held_on_cpu, pinned_device
-from tacopt.planner.placement import open_chains, place
+from tacopt.planner.placement import UNKNOWN_GAP, open_chains, place
 from tacopt.planner.recipes import RecipeSearch
 from tacopt.planner.size_guards import UnguardableError, guard_input_sizes
 from tacopt.rewrites.simplify import simplify
@@ -194,6 +195,9 @@ def improve(start: Version) -> Version:
     best = (
         _portable(start, start.fallen_back) if start.fallen_back else _finished(_draft_from(start))
     )
+    if start.goal.cutoff.has_cut:
+        is_best = best.is_done and start.goal.objective == "coverage"
+        best = replace(best, gap=None if is_best else UNKNOWN_GAP)
     if best.module is not start.module:
         name_held_ops(best.module)
         return best
@@ -222,6 +226,8 @@ def _portable(start: Version, fallen_back: Version) -> Version:
     best = _with_exits(start) if start.runs_everywhere else _finished(_draft_from(start))
     if not start.runs_everywhere and not _is_nearly_portable(best):
         return best
+    if not (best.misplaced or best.module is start.module or start.goal.cutoff.allows()):
+        return best
     draft = _draft_from(fallen_back)
     careful = replace(_finished(draft), goal=start.goal)
     is_tied = careful.outcome.cpu_ops == best.outcome.cpu_ops and not best.improves_on(careful)
@@ -229,7 +235,7 @@ def _portable(start: Version, fallen_back: Version) -> Version:
         careful.improves_on(best) or (is_tied and not best.runs_everywhere)
     ):
         best = careful
-    if best.is_done or not start.runs_everywhere:
+    if best.is_done or not start.runs_everywhere or not start.goal.cutoff.allows():
         return best
     fenced = _fenced(Version(draft.module, start.goal, draft.lowerings, draft.gap))
     return fenced if fenced.improves_on(best) and _falls_back_as_well(fenced, start) else best
@@ -291,6 +297,8 @@ def _fused(version: _Draft) -> _Draft:
     """Fusions can save time in a model of which no more can be delegated."""
     if not any(each.fuses for device in version.goal.accelerators for each in device.lowerings):
         return version
+    if not version.goal.cutoff.allows():
+        return version
     fused = _safeguarded(version.planned(), version)
     is_faster = fused.estimate.total < version.estimate.total
     return fused if is_faster and not version.improves_on(fused) else version
@@ -312,9 +320,9 @@ def _guard(module: Operation, start: _Draft) -> list[str]:
 
 
 def _search(start: _Draft) -> _Draft:
-    best = start
+    best, cutoff = start, start.goal.cutoff
     for _ in range(_MOST_ROUNDS if start.goal.accelerators else 0):
-        base = best
+        base, begun = best, time.monotonic()
         for candidate in _candidates(base) if not best.is_done else ():
             if candidate.module is not base.module and _is_preferred(candidate, best, base):
                 best = candidate
@@ -322,6 +330,10 @@ def _search(start: _Draft) -> _Draft:
                 best = replace(best, gap=candidate.gap)
             if best.is_done and not base.is_smaller_than(best):
                 break
+            # The next would take about as long. Only a model that stays wrong is worth the delay.
+            if not (best.hazards or cutoff.allows(time.monotonic() - begun)):
+                return best
+            begun = time.monotonic()
         if best.module is base.module or not (start.goal.seconds_left or best.unrepaired):
             break
     return best
@@ -360,10 +372,11 @@ def _rewritings(base: _Draft) -> Iterator[_Draft]:
 
 
 def _plans(base: _Draft) -> Iterator[_Draft]:
-    if simple := base.rewritten(lambda module: simplify(module, is_held_on_cpu, base.goal.fold)):
+    fold, cutoff = base.goal.fold, base.goal.cutoff
+    if simple := base.rewritten(lambda module: simplify(module, is_held_on_cpu, fold, cutoff)):
         yield simple.planned()
         yield simple
     yield base.planned()
     for start, device in product(filter(None, (simple, base)), base.goal.accelerators):
-        if opened := start.rewritten(partial(open_chains, device=device)):
+        if opened := start.rewritten(partial(open_chains, device=device, cutoff=cutoff)):
             yield opened.planned()

@@ -1,9 +1,11 @@
 """The rewrites that pay on every device: folds, clean-up, fusions and unrolling."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 
 from tacopt.analysis.declining import Declined, require
 from tacopt.analysis.operands import unwidened
+from tacopt.cutoff import Cutoff
 from tacopt.dialects import func, is_constant, spec_of
 from tacopt.dialects.composite import COMPOSITE
 from tacopt.ir import Block, Operation, Value
@@ -25,18 +27,29 @@ Keep = Callable[[Operation], bool]
 
 
 def simplify(
-    module: Operation, keep: Keep = lambda op: False, fold: Lowering | None = None
+    module: Operation,
+    keep: Keep = lambda op: False,
+    fold: Lowering | None = None,
+    cutoff: Cutoff | None = None,
 ) -> list[str]:
     """Simplify until nothing changes, and return the names of the rewrites that applied.
 
     The ops for which `keep` is true stay, as does the model's interface. `fold` is tried last,
-    on ops whose operands are constants.
+    on ops whose operands are constants. Half of the time until `cutoff` is left to the caller.
     """
     applied: dict[str, None] = {}
     used = set(func.callers(module)) if len(func.functions(module)) > 1 else set()
-    while names := _Sweep(module, keep, fold).run():
+    cutoff = cutoff or Cutoff()
+    steps, reserve = count(), cutoff.reserve(1 / 2)
+
+    def has_time() -> bool:
+        return cutoff.allows_step(next(steps), reserve)
+
+    while names := _Sweep(module, keep, fold, has_time).run():
         applied |= names
         _remove_functions_that_fell_unused(module, used)
+        if not has_time():
+            break
     return list(applied)
 
 
@@ -51,8 +64,10 @@ def _remove_functions_that_fell_unused(module: Operation, used: set[str]) -> Non
 class _Sweep:
     """One pass in program order, so that each op is met with its operands at their simplest."""
 
-    def __init__(self, module: Operation, keep: Keep, fold: Lowering | None) -> None:
-        self._keep, self._fold = keep, fold
+    def __init__(
+        self, module: Operation, keep: Keep, fold: Lowering | None, has_time: Callable[[], bool]
+    ) -> None:
+        self._keep, self._fold, self._has_time = keep, fold, has_time
         self._foldable = frozenset(fold.roots if fold else ())
         self._shapes = Propagation(module)
         self._applied: dict[str, None] = {}
@@ -77,7 +92,9 @@ class _Sweep:
             self._shapes.infer(op)
             for inner in self._shapes.tree.blocks_of(op):
                 self._simplify_block(inner)
-            if (op.name in _BY_ROOT or self._last_resort(op)) and self._may_replace(op):
+            # Shapes are carried to the end even once the time is up, so that the types agree.
+            has_rewrite = op.name in _BY_ROOT or self._last_resort(op)
+            if has_rewrite and self._has_time() and self._may_replace(op):
                 pending += reversed(self._replace(op))
 
     def _last_resort(self, op: Operation) -> list[Lowering]:

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 
 from tacopt.solver import by_milp
 from tacopt.solver.elimination import Table, elimination_order, minimize
+from tacopt.solver.greedy import assign_greedily
 from tacopt.solver.problem import HOST, Assignment, Problem, Transfer
 
 #: About how many table entries elimination gets through in a second.
 _ENTRIES_PER_SECOND = 3e7
+#: About how many choices are made into tables and eliminated in a second, at best.
+_CHOICES_PER_SECOND = 1e4
 #: However little time is left, a problem this small is still solved exactly.
 _LEAST_SECONDS = 0.1
 _MOST_LABELS = 256
@@ -26,6 +29,19 @@ def assign(problem: Problem, *, coverage: bool, time_limit: float = math.inf) ->
     """
     if all(list(choice.costs) == [HOST] for choice in problem.choices):
         return Assignment([HOST] * len(problem.choices), True, 0)
+    is_in_reach = len(problem.choices) <= _CHOICES_PER_SECOND * max(time_limit, _LEAST_SECONDS)
+    # Only a solver is sure to meet the pins.
+    if is_in_reach or any(HOST not in choice.costs for choice in problem.choices):
+        found = _solve(problem, coverage, time_limit)
+    else:
+        found = Assignment([HOST] * len(problem.choices), False, 1)
+    if not coverage or (found and found.optimal):
+        return found
+    plans = filter(None, (found, assign_greedily(problem)))
+    return min(plans, key=lambda each: problem.work_on_host(each.devices), default=None)
+
+
+def _solve(problem: Problem, coverage: bool, time_limit: float) -> Assignment | None:
     labels = math.prod(2 * (each.max_partitions or 1) + 1 for each in problem.accelerators)
     if labels <= _MOST_LABELS:
         model = _Tables(problem, coverage)

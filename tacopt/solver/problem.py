@@ -40,7 +40,7 @@ class Accelerator(NamedTuple):
 
 class Problem(NamedTuple):
     choices: Sequence[Choice]
-    #: Pairs of nodes of which the first must run before the second.
+    #: Pairs of nodes of which the first must run before the second, and has the lower number.
     edges: Sequence[tuple[int, int]]
     transfers: Sequence[Transfer]
     #: Devices 1, 2, and so on.
@@ -50,6 +50,9 @@ class Problem(NamedTuple):
         if device == HOST or self.accelerators[device - 1].max_partitions:
             return transfer.cost
         return transfer.cost + self.accelerators[device - 1].launch
+
+    def work_on_host(self, devices: Sequence[int]) -> int:
+        return sum(each.work for each, device in zip(self.choices, devices) if device == HOST)
 
     def last_nodes(self) -> list[int]:
         leading = {before for before, _ in self.edges}

@@ -16,7 +16,9 @@ from tacopt.tflite.operators import main_function
 
 def place_for_parts(module: Operation, original: Operation, goal: Goal) -> Placement:
     """Rewrite and place `module`, which is a clone of `original`."""
-    simplified = simplify(module, is_held_on_cpu, goal.fold) if goal.accelerators else []
+    simplified = (
+        simplify(module, is_held_on_cpu, goal.fold, goal.cutoff) if goal.accelerators else []
+    )
     entries = [main_function(module), *filter(signatures_of, func.functions(module))]
     hold_on_cpu(module, dict.fromkeys(entries), goal)
     placement = place(module, goal)
