@@ -124,14 +124,15 @@ class PipelineRun:
             size = history.size
         elif size is None:
             size = flatbuffer_size(self.module, self.report)
+        has_time = not self.goal.cutoff.is_past  # Each suggestion is a search of its own.
         return plan_of(
             self.module,
             self.goal,
             self.warnings,
             size,
             state_file,
-            suggest_shapes=not self._pipeline.static_shapes,
-            suggest_flags=not self._is_bundled,
+            suggest_shapes=has_time and not self._pipeline.static_shapes,
+            suggest_flags=has_time and not self._is_bundled,
         )
 
 

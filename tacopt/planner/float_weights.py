@@ -1,20 +1,29 @@
 """Measuring what new hybrid ops and retyping cost on the CPU, and keeping float weights."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from tacopt.analysis.hybrids import with_float_weights
+from tacopt.analysis.hybrids import made_hybrid, with_float_weights
 from tacopt.backends.catalog import backend_of
 from tacopt.backends.hosting import loader
 from tacopt.backends.protocol import PLAIN, Settings
+from tacopt.errors import TacoptError
 from tacopt.ir import Operation
 from tacopt.models.interface import qualified
+from tacopt.pipeline.history import history_of
+from tacopt.planner.blame import Blame
 from tacopt.planner.goal import Goal
+from tacopt.planner.marks import NeedsFloat
+from tacopt.progress import show_progress
 from tacopt.verification.adapting import PortAdapter
+from tacopt.verification.checking import DiffersError
 from tacopt.verification.compare import Verdict
+from tacopt.verification.device_check import UntestableError
+from tacopt.verification.locating import named
 from tacopt.verification.on_device import Baseline, Examiner, Finding
 from tacopt.verification.tracing import Tracer
+from tacopt.verification.verdicts import LocatedFault
 from tacopt.verification.verify import Verification
 
 #: After this many single ops, the error is spread too widely to be worth more searches.
@@ -62,17 +71,67 @@ class HybridCheck:
         return [*found, *hybrids[good:]]
 
 
-def with_error_noted(exact: Verification, count: int, finding: Finding) -> Verification:
-    """`exact`, which is about the model with float weights, for the model as it is."""
-    ops = "1 op now reads its" if count == 1 else f"{count} ops now read their"
-    note = f"{ops} weights quantized, so the CPU rounds activations to 8 bits"
-    return _noted(exact, finding, note, "the CPU's rounding of activations")
+def with_rounding_measured(
+    module: Operation, exact: Verification, blame: Blame, checker: Callable[[], HybridCheck]
+) -> Verification | LocatedFault:
+    """`exact`, which leaves out what new hybrid ops and retyping cost, with that cost noted.
+
+    If hybrid ops cost too much, some are marked in `blame.start` to keep float weights, and the
+    fault says which. The model must then be planned again.
+    """
+    if hybrids := made_hybrid(blame.start, module):
+        found = _with_hybrids_measured(module, hybrids, exact, blame, checker)
+        if isinstance(found, LocatedFault):
+            return found
+        exact = found
+    return _with_retyping_measured(module, exact, checker) if history_of(module).retyped else exact
 
 
-def with_retyping_noted(exact: Verification, growth: float, finding: Finding) -> Verification:
-    """`exact`, which takes the retyped model for the original, for the true original."""
-    note = f"the file is {growth:.2f} times as large, and retyped ops round differently on the CPU"
-    return _noted(exact, finding, note, "the change of types")
+def _with_hybrids_measured(
+    module: Operation,
+    hybrids: Sequence[Operation],
+    exact: Verification,
+    blame: Blame,
+    checker: Callable[[], HybridCheck],
+) -> Verification | LocatedFault:
+    show_progress("Measuring what the CPU loses by quantizing activations")
+    try:
+        check = checker()
+    except UntestableError:
+        reason = "what the CPU would lose with quantized weights cannot be measured"
+    else:
+        if not (finding := check.measure(module)).is_wrong:
+            count = len(hybrids)
+            subject = "1 op now reads its" if count == 1 else f"{count} ops now read their"
+            note = f"{subject} weights quantized, so the CPU rounds activations to 8 bits"
+            return _noted(exact, finding, note, "the CPU's rounding of activations")
+        hybrids = check.too_coarse(module, hybrids)
+        reason = f"on the CPU with quantized weights, {finding.reason}"
+    if not (ops := [op for op in blame.sources_of(hybrids) if not op.note(NeedsFloat)]):
+        raise DiffersError(f"{history_of(module).name}: nothing was written: {reason}")
+    for op in ops:
+        op.add_note(NeedsFloat())
+    return LocatedFault(tuple(map(named, ops)), f"{reason}, so these ops keep float weights")
+
+
+def _with_retyping_measured(
+    module: Operation, exact: Verification, checker: Callable[[], HybridCheck]
+) -> Verification:
+    """No plan undoes a change of types, so one that costs too much is an error."""
+    show_progress("Measuring what the change of types costs")
+    try:
+        check = checker()
+    except UntestableError as error:
+        reason = str(error)
+    else:
+        if not (finding := check.measure(module)).is_wrong:
+            new, old = check.tracer.write(module, "retyped"), check.baseline.path
+            growth = f"the file is {new.stat().st_size / old.stat().st_size:.2f} times as large"
+            note = f"{growth}, and retyped ops round differently on the CPU"
+            return _noted(exact, finding, note, "the change of types")
+        reason = f"on the CPU with other types, {finding.reason}"
+    advice = "Give --inputs that suit the model, or leave retype out of --allow"
+    raise TacoptError(f"{history_of(module).name}: nothing was written: {reason}. {advice}")
 
 
 def _noted(exact: Verification, finding: Finding, note: str, exception: str) -> Verification:

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from tacopt.analysis.hybrids import made_hybrid
 from tacopt.backends.catalog import UnavailableError, backend_of, only_compiles
 from tacopt.backends.child import Child
 from tacopt.backends.hosting import Loader
@@ -20,14 +19,9 @@ from tacopt.planner.blame import Blame
 from tacopt.planner.compiling import CompileCheck
 from tacopt.planner.delegation import simulate
 from tacopt.planner.diagnosis import Diagnosis
-from tacopt.planner.float_weights import (
-    RETYPED_SLACK,
-    HybridCheck,
-    with_error_noted,
-    with_retyping_noted,
-)
+from tacopt.planner.float_weights import RETYPED_SLACK, HybridCheck, with_rounding_measured
 from tacopt.planner.goal import Goal
-from tacopt.planner.marks import NeedsFloat, Pin
+from tacopt.planner.marks import Pin
 from tacopt.progress import show_progress
 from tacopt.targets import Device
 from tacopt.targets.schema import Precision
@@ -78,6 +72,8 @@ class RepairLoop:
     verification: Verification | None = None
     _undone: list[LocatedFault] = field(default_factory=list)
     _baseline: Baseline | None = None
+    #: Why there is no baseline. A model that hangs is waited for only once.
+    _untestable: UntestableError | None = None
 
     def __post_init__(self) -> None:
         self._tracer = Tracer(self.child, self.goal.target, self.scratch)
@@ -120,10 +116,14 @@ class RepairLoop:
         while self.verification is None:
             show_progress("Comparing outputs on the CPU")
             try:
-                self.verification = self._written.compare_on_cpu()
-                if not self._keep_float_weights():
-                    self._measure_retyping()
+                self.verification = exact = self._written.compare_on_cpu()
+                if not exact:
                     break
+                found = with_rounding_measured(self.module, exact, self.blame, self._hybrid_check)
+                if isinstance(found, Verification):
+                    self.verification = found
+                    break
+                self._undone.append(found)
             except DiffersError:
                 if not self.goal.seconds_left or not self._undo_one():
                     raise
@@ -133,50 +133,6 @@ class RepairLoop:
     def _hybrid_check(self) -> HybridCheck:
         cpu = Examiner(self.child, self.goal.target, self.goal.target.cpu)
         return HybridCheck(cpu, self._tracer, self._original_outputs(), self.goal)
-
-    def _measure_retyping(self) -> None:
-        """No plan undoes a change of types, so one that costs too much is an error."""
-        history = history_of(self.module)
-        if not history.retyped or not self.verification:
-            return
-        show_progress("Measuring what the change of types costs")
-        try:
-            check = self._hybrid_check()
-        except UntestableError as error:
-            reason = str(error)
-        else:
-            if not (finding := check.measure(self.module)).is_wrong:
-                new, old = self._tracer.write(self.module, "retyped"), check.baseline.path
-                growth = new.stat().st_size / old.stat().st_size
-                self.verification = with_retyping_noted(self.verification, growth, finding)
-                return
-            reason = f"on the CPU with other types, {finding.reason}"
-        advice = "Give --inputs that suit the model, or leave retype out of --allow"
-        raise TacoptError(f"{history.name}: nothing was written: {reason}. {advice}")
-
-    def _keep_float_weights(self) -> bool:
-        """Mark the new hybrid ops that cost the CPU too much, and say whether there were any."""
-        hybrids = made_hybrid(self.blame.start, self.module)
-        if not hybrids or not self.verification:
-            return False
-        show_progress("Measuring what the CPU loses by quantizing activations")
-        try:
-            check = self._hybrid_check()
-        except UntestableError:
-            reason = "what the CPU would lose with quantized weights cannot be measured"
-        else:
-            if not (finding := check.measure(self.module)).is_wrong:
-                self.verification = with_error_noted(self.verification, len(hybrids), finding)
-                return False
-            hybrids = check.too_coarse(self.module, hybrids)
-            reason = f"on the CPU with quantized weights, {finding.reason}"
-        if not (ops := [op for op in self.blame.sources_of(hybrids) if not op.note(NeedsFloat)]):
-            raise DiffersError(f"{history_of(self.module).name}: nothing was written: {reason}")
-        for op in ops:
-            op.add_note(NeedsFloat())
-        reason = f"{reason}, so these ops keep float weights"
-        self._undone.append(LocatedFault(tuple(map(named, ops)), reason))
-        return True
 
     def _undo_one(self) -> bool:
         """Hold the first op whose rewrite changes the outputs. False if no rewrite does."""
@@ -296,19 +252,27 @@ class RepairLoop:
         return Subject(partial(written.loader, device), self.module, written.delegated(device))
 
     def _original_outputs(self) -> Baseline:
-        if not self._baseline:
-            show_progress("Running the original on the CPU")
-            original, file = history_of(self.module).compared(self.module)
-            try:
-                path = file or self._tracer.write(original, "original")
-            except CompileError as error:
-                reason = f"the original cannot be a flatbuffer: {error.diagnostic.message}"
-                raise UntestableError(reason) from None
-            takes, target = self._written.interface, self.goal.target
-            self._baseline = record_baseline(self.child, target, path, original, takes, self.inputs)
-            if history_of(self.module).retyped:
-                self._baseline = replace(self._baseline, slack=RETYPED_SLACK)
+        if self._untestable:
+            raise self._untestable
+        try:
+            self._baseline = self._baseline or self._run_original()
+        except UntestableError as error:
+            self._untestable = error
+            raise
         return self._baseline
+
+    def _run_original(self) -> Baseline:
+        show_progress("Running the original on the CPU")
+        history = history_of(self.module)
+        original, file = history.compared(self.module)
+        try:
+            path = file or self._tracer.write(original, "original")
+        except CompileError as error:
+            reason = f"the original cannot be a flatbuffer: {error.diagnostic.message}"
+            raise UntestableError(reason) from None
+        takes, target = self._written.interface, self.goal.target
+        baseline = record_baseline(self.child, target, path, original, takes, self.inputs)
+        return replace(baseline, slack=RETYPED_SLACK) if history.retyped else baseline
 
     def _verdict(self, verdict: Any, device: Device, reason: str, **more: Any) -> OnDevice:
         faults = (*self._undone, *self._diagnoses[device].faults)

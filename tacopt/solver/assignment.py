@@ -35,10 +35,17 @@ def assign(problem: Problem, *, coverage: bool, time_limit: float = math.inf) ->
         found = _solve(problem, coverage, time_limit)
     else:
         found = Assignment([HOST] * len(problem.choices), False, 1)
-    if not coverage or (found and found.optimal):
+    if (found and found.optimal) or not (greedy := assign_greedily(problem)):
         return found
-    plans = filter(None, (found, assign_greedily(problem)))
-    return min(plans, key=lambda each: problem.work_on_host(each.devices), default=None)
+    if coverage:
+        plans = filter(None, (found, greedy))
+        return min(plans, key=lambda each: problem.work_on_host(each.devices))
+    is_idle = found is not None and set(found.devices) == {HOST}
+    if not found or (
+        is_idle and problem.most_cost(greedy.devices) < problem.most_cost(found.devices)
+    ):
+        return greedy._replace(gap=1)
+    return found
 
 
 def _solve(problem: Problem, coverage: bool, time_limit: float) -> Assignment | None:

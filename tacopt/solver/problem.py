@@ -54,6 +54,18 @@ class Problem(NamedTuple):
     def work_on_host(self, devices: Sequence[int]) -> int:
         return sum(each.work for each, device in zip(self.choices, devices) if device == HOST)
 
+    def most_cost(self, devices: Sequence[int]) -> float:
+        """The cost, if each accelerator that is used needs all of its partitions."""
+        placed = list(zip(self.choices, devices))
+        on: dict[int | None, int] = {node: d for each, d in placed for node in each.nodes}
+        total = sum(each.costs[device] for each, device in placed)
+        for device, (most, launch) in enumerate(self.accelerators, 1):
+            total += (most or 0) * launch * (device in devices)
+        for each in self.transfers:
+            away = {on.get(node, HOST) for node in each.consumers} - {on.get(each.producer, HOST)}
+            total += sum(self.arrival_cost(each, device) for device in away)
+        return total
+
     def last_nodes(self) -> list[int]:
         leading = {before for before, _ in self.edges}
         return [node for choice in self.choices for node in choice.nodes if node not in leading]

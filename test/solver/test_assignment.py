@@ -8,6 +8,7 @@ import pytest
 
 from tacopt.solver import by_milp
 from tacopt.solver.assignment import assign
+from tacopt.solver.greedy import assign_greedily
 from tacopt.solver.problem import HOST, Accelerator, Choice, Problem, Transfer
 
 
@@ -104,3 +105,21 @@ def test_without_time_the_plan_is_valid_and_its_gap_is_true(coverage):
     )
     assert not hurried.optimal
     assert value * (1 - hurried.gap) <= least <= value < math.inf
+
+
+def test_a_greedy_plan_is_valid_and_its_gap_is_true():
+    for seed in range(150):
+        problem = random_problem(seed)
+        if found := assign_greedily(problem):
+            work, cost = score(problem, found.devices, True)
+            least, _ = score(problem, assign(problem, coverage=True).devices, True)
+            assert work * (1 - found.gap) <= least + 1e-9 and cost <= problem.most_cost(
+                found.devices
+            )
+
+
+@pytest.mark.parametrize("coverage", [True, False])
+def test_without_time_a_long_chain_still_gets_its_best_stretch(coverage):
+    choices = [Choice([n], {HOST: 9} if n == 500 else {HOST: 9, 1: 1}, 1) for n in range(2000)]
+    problem = Problem(choices, list(itertools.pairwise(range(2000))), [], [Accelerator(1, 50)])
+    assert assign(problem, coverage=coverage, time_limit=0).devices == [HOST] * 501 + [1] * 1499
