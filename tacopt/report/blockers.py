@@ -59,10 +59,9 @@ class Blockers:
         self._version, self._is_late = version, is_late
         self._devices, self._blocking = version.outcome.devices, blocking_ops(version)
         self._on_cpu = [op for op, device in self._devices.items() if device == tac.CPU]
-        self._searches = list(map(RecipeSearch, version.goal.accelerators))
+        self._searches = [RecipeSearch(d, version.goal.cutoff) for d in version.goal.accelerators]
         refused = [op for op in self._blocking if not op.note(Kept)]
-        recipes = (recipe for each in self._searches for recipe in each.find(refused))
-        self._curable = {op for recipe in recipes for op in recipe.ops}
+        self._curable = {op for each in self._searches for op in each.curable(refused)}
         #: The blockers that no rewrite can be counted on to remove.
         self._firm = {op for op in self._blocking if op not in self._curable or is_held_on_cpu(op)}
         self._free = [op for op in self._on_cpu if op not in self._blocking or op in self._curable]

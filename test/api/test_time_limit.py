@@ -52,8 +52,8 @@ def test_a_search_that_is_cut_short_writes_what_it_has(steps, limit, tmp_path):
     model = chain_file(tmp_path / "m.tflite", ["ABS", "LOG_SOFTMAX"] * 60)
     result = tacopt.convert(model, time_limit=limit, verify=not limit)
     plan = result.plan
-    assert len(steps) <= limit + 15
-    assert 0 < plan.after.cpu_ops < plan.before.cpu_ops - limit / 2
+    assert len(steps) <= limit + 20  # Of 120. The report tries a few ops of each kind.
+    assert 0 < plan.after.cpu_ops <= plan.before.cpu_ops - max(limit / 2, 4)
     assert plan.warning_codes == ("time-ran-out",) and not plan.optimal
     assert limit or (result.verification.same and plan.cpu_speed is None)
 
