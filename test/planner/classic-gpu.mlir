@@ -133,3 +133,32 @@ func.func @multiplier(%x: tensor<1x2x2x2xf32>) -> tensor<1x2x2x4xf32> {
   %0 = "tfl.depthwise_conv_2d"(%x, %w, %b) {depth_multiplier = 2 : i32, dilation_h_factor = 1 : i32, dilation_w_factor = 1 : i32, fused_activation_function = "NONE", padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32} : (tensor<1x2x2x2xf32>, tensor<1x1x1x4xf32>, tensor<4xf32>) -> tensor<1x2x2x4xf32>
   return %0 : tensor<1x2x2x4xf32>
 }
+
+// -----
+
+// The delegate takes weights with one scale, so each unit's own scale is applied afterwards.
+// CHECK-LABEL: @scale_for_each_unit
+// CHECK-NOT:   "CPU"
+// CHECK:       dense<[1.000000e+00, 5.000000e-01, 4.000000e+00]>
+// CHECK:       "tfl.fully_connected"{{.*}}!quant.uniform<i8:f32, 5.000000e-01>
+// CHECK:       "tfl.mul"{{.*}}"RELU"{{.*}}tac.device = "GPU"
+func.func @scale_for_each_unit(%x: tensor<1x4xf32>) -> tensor<1x3xf32> {
+  %w = "tfl.pseudo_qconst"() {qtype = tensor<3x4x!quant.uniform<i8:f32:0, {0.5,0.25,2.0}>>, value = dense<3> : tensor<3x4xi8>} : () -> tensor<3x4x!quant.uniform<i8:f32:0, {0.5,0.25,2.0}>>
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.fully_connected"(%x, %w, %none) {fused_activation_function = "RELU", keep_num_dims = false, weights_format = "DEFAULT"} : (tensor<1x4xf32>, tensor<3x4x!quant.uniform<i8:f32:0, {0.5,0.25,2.0}>>, none) -> tensor<1x3xf32>
+  return %0 : tensor<1x3xf32>
+}
+
+// -----
+
+// At float16 this factor is an infinity, and zero times that is NaN.
+// CHECK-LABEL: @vast_mask
+// CHECK-NOT:   {{"CPU"|e\+09}}
+// CHECK:       "tfl.softmax"{{.*}}tac.device = "GPU"{{.*}}finite_mask
+func.func @vast_mask(%x: tensor<1x1x1x4xf32>, %padding: tensor<1x1x1x4xf32>) -> tensor<1x1x1x4xf32> {
+  %vast = arith.constant dense<-1.0e9> : tensor<1x1x1x4xf32>
+  %mask = tfl.mul %padding, %vast {fused_activation_function = "NONE"} : tensor<1x1x1x4xf32>
+  %logits = tfl.add %x, %mask {fused_activation_function = "NONE"} : tensor<1x1x1x4xf32>
+  %0 = "tfl.softmax"(%logits) {beta = 1.0 : f32} : (tensor<1x1x1x4xf32>) -> tensor<1x1x1x4xf32>
+  return %0 : tensor<1x1x1x4xf32>
+}

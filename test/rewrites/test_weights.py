@@ -33,6 +33,19 @@ def test_a_right_operand_is_transposed_into_weights():
     check_lowering(reading(f"qi4{shape}", reader), weights.product_with_stored_weights)
 
 
+@pytest.mark.parametrize("element", ["pi8", "pi4"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "=f32[5] -> f32[2,3,5] keep_num_dims=true fused=RELU6",
+        "none -> f32[6,5] fused=RELU",
+    ],
+)
+def test_scale_after_product(element, rest):
+    text = mlir_of(f"fully_connected f32[2,3,8] ={element}[5,8]~-7:8 {rest}")
+    check_lowering(text, weights.scale_after_product)
+
+
 def test_long_rows_of_one_sign():
     text = "dequantize =qi8[2,4096]~20:30 -> f32[2,4096] ; "
     text += "fully_connected f32[1,4096] $0 none -> f32[1,2]"

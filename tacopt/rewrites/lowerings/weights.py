@@ -1,10 +1,11 @@
 """Ops whose weights are dequantized from an integer constant, in forms that keep it as small."""
 
 from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 
-from tacopt.analysis.declining import require
+from tacopt.analysis.declining import Declined, require
 from tacopt.analysis.hybrids import CHANNEL_AXES
 from tacopt.analysis.operands import constant_array, producer, shape_of
 from tacopt.dialects import dense_of, is_absent, setting
@@ -72,6 +73,28 @@ def product_with_stored_weights(op: Operation, build: Builder) -> Value:
         return build.again(op, value, stored, op.operands[2], like=op.result)
     bias = build.absent()
     return build.op("tfl.fully_connected", value, stored, bias, like=op.result, keep_num_dims=True)
+
+
+@lowering("tfl.fully_connected", Exactness.ROUNDING)
+def scale_after_product(op: Operation, build: Builder) -> Value:
+    """fully_connected(x, w with a scale for each unit, b) = fully_connected(x, w) * scales + b"""
+    value, weights, bias = op.operands
+    quantization, dense = weights.type.quantization, dense_of(weights)
+    if not (dense and quantization and quantization.axis == 0 and quantization.blocks is None):
+        raise Declined("the weights are no constant with a scale for each unit")
+    require(value.type.element is F32 and len(op.results) == 1, "it is not float32")
+    _require_readable(quantization, 0)
+    # A scale from the middle keeps the product as large as most of the results are.
+    scale = median_low(quantization.scales)
+    require(scale > 0, "most of its scales are zero")
+    plain = build.dense(dense, replace(quantization, scales=(scale,), zero_points=(0,), axis=None))
+    unscaled = build.again(op, value, plain, build.absent(), fused_activation_function="NONE")
+    factors = build.constant(np.divide(quantization.scales, scale), F32)
+    activation = op.get("fused_activation_function")
+    if is_absent(bias):
+        return build.op("tfl.mul", unscaled, factors, fused_activation_function=activation)
+    scaled = build.op("tfl.mul", unscaled, factors)
+    return build.op("tfl.add", scaled, bias, fused_activation_function=activation)
 
 
 @lowering("tfl.conv_2d tfl.depthwise_conv_2d tfl.transpose_conv", Exactness.QUANTIZING)
