@@ -4,36 +4,26 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.filecheck import LLVM_FILECHECK, needs_llvm
+from support.filecheck import LLVM_FILECHECK
 from support.needs import CORPUS, needs_corpus
 
 ROOT = Path(__file__).parent.parent
+BOTH_FILECHECKS = ROOT / "test" / "support" / "both-filechecks"
 FOLDERS = sorted({path.parent for path in (ROOT / "test").glob("*/*.mlir")})
 
 
-@pytest.fixture(
-    params=[
-        pytest.param([], id="ours"),
-        pytest.param([f"-Dfilecheck={LLVM_FILECHECK}"], id="llvm", marks=needs_llvm),
-    ]
-)
-def lit(request):
-    """Runs lit with each FileCheck in turn."""
-
-    def run(*arguments):
-        command = ["lit", "-sv", *request.param, *arguments]
-        done = subprocess.run(command, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-
-    return run
+def lit(*arguments):
+    filecheck = [f"-Dfilecheck={BOTH_FILECHECKS}"] if LLVM_FILECHECK else []
+    done = subprocess.run(["lit", "-sv", *filecheck, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_own_suite(lit, folder):
+def test_own_suite(folder):
     lit(folder)
 
 
 @needs_corpus
 @pytest.mark.parametrize("suite", ["tac_suite", "tf_suite"])
-def test_outside_suite(lit, suite):
+def test_outside_suite(suite):
     lit(ROOT, "-D", f"suite={CORPUS / suite}")

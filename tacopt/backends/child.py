@@ -100,8 +100,9 @@ class Child:
             process.kill()
 
         alarm = threading.Timer(min(self.timeout, threading.TIMEOUT_MAX), expire)
-        alarm.start()
         try:
+            # Ctrl-C can come while it starts, and an alarm that is left on would delay the exit.
+            alarm.start()
             if request:
                 _send(request, process.stdin)
             succeeded, reply = pickle.load(process.stdout)

@@ -6,6 +6,7 @@ import os
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,6 +44,16 @@ class _WrittenDevice(schema.DeviceTable, frozen=True):
 
 def load_target(name: PathLike) -> Target:
     """A built-in or installed target by its name, or any by the path of its file."""
+    if name not in _BUILT_IN:
+        return _load(name, Path(), ())[0]
+    # A device remembers what it has looked up in the registries, so each caller gets its own.
+    target = _built_in(name)
+    return target._replace(devices={key: replace(each) for key, each in target.devices.items()})
+
+
+@cache
+def _built_in(name: PathLike) -> Target:
+    """These are read once. A user's file may have been edited since the last call."""
     return _load(name, Path(), ())[0]
 
 

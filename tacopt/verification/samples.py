@@ -3,7 +3,6 @@
 from functools import partial
 from itertools import cycle, islice
 
-import ml_dtypes
 import numpy as np
 
 from tacopt.backends.protocol import Array, Arrays
@@ -77,8 +76,10 @@ def run_count(hints: Hints, most: int | None = None) -> int:
 
 
 def numpy_type(port: Port) -> np.dtype[np.generic]:
+    if port.type not in np.sctypeDict:
+        import ml_dtypes  # noqa: F401  (teaches NumPy the narrow types, and is slow to load)
     try:
-        return np.dtype(getattr(ml_dtypes, port.type, port.type))
+        return np.dtype(port.type)
     except TypeError:
         raise TacoptError(f"no array can hold {port.name!r}, of type {port.type}") from None
 

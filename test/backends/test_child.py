@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from functools import partial
 
@@ -56,6 +57,19 @@ def test_a_process_that_nobody_needs_ends(monkeypatch):
         child.call(abs, 1)
         process = child._process
     assert process.wait(60) == -signal.SIGKILL
+
+
+def test_ctrl_c_as_a_call_begins_leaves_no_alarm_to_wait_for(monkeypatch):
+    alarms = []
+
+    def interrupted(alarm):
+        alarms.append(alarm)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Timer, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt), Child() as child:
+        child.call(os.getpid)
+    assert [alarm.finished.is_set() for alarm in alarms] == [True]
 
 
 def test_ctrl_c_does_not_end_an_idle_process():

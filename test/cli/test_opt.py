@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,9 @@ def test_plain_text_loads_no_heavy_library(monkeypatch):
     loaded = set(re.findall(r"\| +(\w+)$", done.stderr.decode(), re.MULTILINE))
     assert done.returncode == 0
     assert loaded & {"lark", "numpy", "highspy", "ai_edge_litert", "rich"} == {"lark"}
+
+
+def test_ml_dtypes_is_left_until_a_model_needs_it():
+    """It takes longer to load than a small model takes to verify."""
+    code = "import sys, tacopt; tacopt.convert, tacopt.verify; sys.exit('ml_dtypes' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.needs import samples
 
 INPUTS = {"text": 150, "tflite": 150, "json": 100, "filters": 200, "target": 30, "plan": 200}
 
@@ -48,7 +49,8 @@ def python(*arguments):
 
 @pytest.mark.parametrize("reader", INPUTS)
 def test_every_input_is_accepted_or_refused(reader, tmp_path):
-    summary = python("-m", "fuzz", reader, "--inputs", INPUTS[reader], "--output", tmp_path)
+    count = samples(INPUTS[reader])
+    summary = python("-m", "fuzz", reader, "--inputs", count, "--output", tmp_path)
     assert 10 < int(re.search(r"(\d+)% accepted, 0 faults", summary)[1]) < 90
 
 

@@ -141,7 +141,7 @@ func.func @multiplier(%x: tensor<1x2x2x2xf32>) -> tensor<1x2x2x4xf32> {
 // CHECK-NOT:   "CPU"
 // CHECK:       dense<[1.000000e+00, 5.000000e-01, 4.000000e+00]>
 // CHECK:       "tfl.fully_connected"{{.*}}!quant.uniform<i8:f32, 5.000000e-01>
-// CHECK:       "tfl.mul"{{.*}}"RELU"{{.*}}tac.device = "GPU"
+// CHECK:       tfl.mul{{.*}}"RELU"{{.*}}tac.device = "GPU"
 func.func @scale_for_each_unit(%x: tensor<1x4xf32>) -> tensor<1x3xf32> {
   %w = "tfl.pseudo_qconst"() {qtype = tensor<3x4x!quant.uniform<i8:f32:0, {0.5,0.25,2.0}>>, value = dense<3> : tensor<3x4xi8>} : () -> tensor<3x4x!quant.uniform<i8:f32:0, {0.5,0.25,2.0}>>
   %none = "tfl.no_value"() {value} : () -> none

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import npu_kinds as kinds
 from support.formulas import check, data, draw
+from support.needs import samples
 from support.npu_kinds import draw_model
 
 from tacopt.analysis.declining import Declined
@@ -59,7 +60,7 @@ def once(name):
 
 @pytest.mark.parametrize(("name", "kind"), CASES, ids=lambda it: getattr(it, "__name__", it))
 def test_the_numbers_stay(name, kind):
-    for seed in range(6):
+    for seed in range(samples(6)):
         check(once(name), *draw_model(kind, seed))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from support.models import compile_mlir, run_model
+from support.needs import samples
 
 from tacopt.dialects import func
 from tacopt.dialects.verifier import verify
@@ -207,7 +208,7 @@ def at_rest(type):
     ],
 )
 def test_unrolled_ops_follow_the_fused_ones_over_several_runs(make, name, tolerance):
-    for seed in range(12):
+    for seed in range(samples(12)):
         layer = Layer(seed)
         text = make(layer, name)
         kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES

@@ -152,7 +152,7 @@ def test_a_failure_while_replacing_brings_back_the_old_plan(model, plan, monkeyp
 
 
 def test_parts_that_differ_are_not_written(model, tmp_path, monkeypatch):
-    def miscompile(module, keep, fold):
+    def miscompile(module, *_):
         next(op for op in module.walk() if op.name == "tfl.tanh").name = "tfl.logistic"
         return []
 

@@ -27,6 +27,11 @@ needs_classic = pytest.mark.skipif(
 )
 
 
+def samples(count):
+    """How many random cases to try: all in the full suite, which has the corpus, else a third."""
+    return count if CORPUS else -(-count // 3)
+
+
 def corpus_files(pattern):
     """Parameters for each corpus file that matches; one skipped parameter without a corpus."""
     if CORPUS is None:

@@ -4,6 +4,7 @@ import random
 from itertools import combinations, product
 
 import pytest
+from support.needs import samples
 from support.passes import run_pipeline, verified
 
 from tacopt.dialects import func
@@ -37,7 +38,7 @@ def random_problem(seed, density, prices):
     ids=["plain", "ties", "mixed", "far-apart", "huge", "forbidden"],
 )
 def test_the_choice_costs_least_and_then_changes_least(density, prices):
-    for seed in range(30):
+    for seed in range(samples(30)):
         nodes, edges = random_problem(seed, density, prices)
 
         def rank(choice, nodes=nodes, edges=edges):

@@ -54,7 +54,9 @@ def test_the_target_gives_each_verdict():
 def test_every_rule_has_a_probe_and_advice():
     shared = {rule.name for rule in load_target(SHARED).device("GPU").rules}
     rules = TARGET.device("GPU").rules
-    assert [rule.name for rule in rules if rule.name not in {*PROBES, *shared}] == []
+    # The delegate runs here at float32 only. classic-gpu.mlir tests the rules for float16.
+    probed = [rule for rule in rules if rule.table.precision != "float16"]
+    assert [rule.name for rule in probed if rule.name not in {*PROBES, *shared}] == []
     assert [rule.name for rule in rules if not rule.table.advice] == []
 
 

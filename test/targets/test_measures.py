@@ -3,6 +3,7 @@ import random
 import struct
 
 import pytest
+from support.needs import samples
 from support.probes import mlir_of
 
 from tacopt.dialects import OPS, func
@@ -110,7 +111,7 @@ def test_odd_ops_have_finite_costs():
     for spec in (
         spec for spec in OPS.values() if spec.name.startswith("tfl.") and not spec.regions
     ):
-        for op in (odd_op(spec, rng) for _ in range(40)):
+        for op in (odd_op(spec, rng) for _ in range(samples(40))):
             try:
                 verify_against_table(op, spec)
             except TacoptError:

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from support.needs import samples
 from support.tflite_files import model, operator, pack, read, subgraph, tensor, write
 
 from tacopt.errors import TacoptError
@@ -115,7 +116,7 @@ def test_a_small_file_cannot_stand_for_a_vast_model():
 def test_mutations_are_refused_or_survive():
     original, rng = zipped(pack(sample())), random.Random(0)
     refused = 0
-    for _ in range(1500):
+    for _ in range(samples(1500)):
         data = bytearray(original)
         for _ in range(rng.choice([1, 1, 2, 5])):
             data[rng.randrange(len(data))] = rng.choice([0, 1, 2, 127, 255, rng.randrange(256)])
