@@ -11,9 +11,8 @@ from tacopt import claims, files
 from tacopt.analysis.hybrids import made_hybrid, with_float_weights
 from tacopt.api.in_memory import Inputs, Model, scratch_files
 from tacopt.api.runnable import as_flatbuffer
-from tacopt.backends.catalog import UnavailableError
 from tacopt.backends.child import DEFAULT_TIMEOUT, Child
-from tacopt.backends.protocol import PLAIN, Arrays, Settings
+from tacopt.backends.protocol import PLAIN, Arrays, Settings, UnavailableError
 from tacopt.dialects import is_compute
 from tacopt.errors import TacoptError, unknown_name
 from tacopt.files import PathLike

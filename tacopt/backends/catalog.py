@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from tacopt.backends.protocol import Backend, Compiler
-from tacopt.errors import TacoptError
+from tacopt.backends.protocol import Backend, Compiler, UnavailableError
 from tacopt.ir import Operation
 from tacopt.registry import Registry, backend_modules
 from tacopt.targets import Device, Target
@@ -22,10 +21,6 @@ SAFEGUARDS: Registry[Safeguard] = Registry(
     {},
     more=lambda: {s.__name__: s for each in backend_modules("safeguards") for s in each.SAFEGUARDS},
 )
-
-
-class UnavailableError(TacoptError):
-    """A device cannot be used on this machine."""
 
 
 def backend_named(name: str, device: str) -> Backend:

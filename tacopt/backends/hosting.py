@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tacopt.backends.catalog import UnavailableError
 from tacopt.backends.child import Child, ChildError, Failure, held
 from tacopt.backends.protocol import (
     Array,
@@ -18,6 +17,7 @@ from tacopt.backends.protocol import (
     Runner,
     Settings,
     Unavailable,
+    UnavailableError,
 )
 from tacopt.backends.slabs import SlabIndex, is_large, joined_slabs, slab_indices, slab_of
 from tacopt.errors import TacoptError

@@ -5,11 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
-from tacopt.targets.schema import Precision
+from tacopt.errors import TacoptError
+
+if TYPE_CHECKING:  # Every child process loads this module, and needs no target.
+    from tacopt.targets.schema import Precision
 
 Array = NDArray[Any]
 Arrays = Mapping[str, Array]
@@ -22,7 +25,7 @@ Place = tuple[int, int]
 class Settings:
     """How to run a model. A backend ignores the settings that it does not have."""
 
-    precision: Precision = "float32"
+    precision: "Precision" = "float32"
     threads: int = 1
     #: The kernels that an app gets, the runtime's own without a delegate, or its simplest ones.
     kernels: Kernels = "default"
@@ -52,6 +55,10 @@ class Unavailable:
     """Why a backend cannot be used on this machine."""
 
     reason: str
+
+
+class UnavailableError(TacoptError):
+    """A device cannot be used on this machine."""
 
 
 class Runner:

@@ -47,6 +47,8 @@ def configure_lit(config: Any, name: str = "tacopt") -> None:
         _scratch_folders.append(scratch)
     config.environment["PATH"] = search_path(config.environment.get("PATH"))
     config.environment |= {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
+    # lit keeps every core busy, so NumPy's pool of threads would only slow each command's start.
+    config.environment.setdefault("OPENBLAS_NUM_THREADS", "1")
     filecheck = _quoted(_chosen_filecheck())
     config.substitutions.append((r"(?<![\w/-])FileCheck(?![\w.-])", filecheck))
     # These are everyday words, so they name a tool only where a command starts.

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tacopt.analysis.naming import op_label
-from tacopt.backends.catalog import UnavailableError, backend_of
+from tacopt.backends.catalog import backend_of
 from tacopt.backends.child import Child, ChildError
 from tacopt.backends.hosting import identify
-from tacopt.backends.protocol import Compiled, Identity, Settings, Unavailable
+from tacopt.backends.protocol import Compiled, Identity, Settings, Unavailable, UnavailableError
 from tacopt.dialects import tac
 from tacopt.ir import Operation
 from tacopt.models.formats import write_flatbuffer

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from tacopt.backends.catalog import UnavailableError, backend_of, only_compiles
+from tacopt.backends.catalog import backend_of, only_compiles
 from tacopt.backends.child import Child
 from tacopt.backends.hosting import Loader
+from tacopt.backends.protocol import UnavailableError
 from tacopt.dialects import tac
 from tacopt.errors import TacoptError
 from tacopt.ir import CompileError, Operation, Value

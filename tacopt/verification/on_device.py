@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tacopt.backends.catalog import UnavailableError, backend_of, only_compiles
+from tacopt.backends.catalog import backend_of, only_compiles
 from tacopt.backends.child import Child
 from tacopt.backends.hosting import Loader, identify, loader
-from tacopt.backends.protocol import Array, Kernels, Settings
+from tacopt.backends.protocol import Array, Kernels, Settings, UnavailableError
 from tacopt.backends.slabs import slabs
 from tacopt.models.interface import Entry, Port, qualified
 from tacopt.targets import Device, Target

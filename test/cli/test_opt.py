@@ -113,7 +113,13 @@ def test_plain_text_loads_no_heavy_library(monkeypatch):
     assert loaded & {"lark", "numpy", "highspy", "ai_edge_litert", "rich"} == {"lark"}
 
 
-def test_ml_dtypes_is_left_until_a_model_needs_it():
-    """It takes longer to load than a small model takes to verify."""
-    code = "import sys, tacopt; tacopt.convert, tacopt.verify; sys.exit('ml_dtypes' in sys.modules)"
+@pytest.mark.parametrize(
+    ("modules", "slow"),
+    [
+        ("tacopt.api.conversion, tacopt.api.verifying", "ml_dtypes"),
+        ("tacopt.backends.hosting, tacopt.backends.litert.cpu", "tacopt.ir"),
+    ],
+)
+def test_checking_a_model_loads_nothing_slow_that_it_does_not_need(modules, slow):
+    code = f"import sys, {modules}; sys.exit({slow!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

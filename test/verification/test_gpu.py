@@ -8,8 +8,8 @@ from support.needs import needs_gpu
 from support.probes import mlir_of
 
 from tacopt import verify
-from tacopt.backends.catalog import UnavailableError
 from tacopt.backends.hosting import ChildRunner
+from tacopt.backends.protocol import UnavailableError
 
 # Its output's shape is known only at run time, which the accelerator refuses.
 DYNAMIC = """
