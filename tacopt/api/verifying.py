@@ -169,7 +169,7 @@ class _Run:
         check = DeviceCheck(examiner, tracer, replace(baseline, steps=steps))
         finding, suspect = check.judge(subject, self.target.precision), None
         identity = examiner.identity
-        notes = [f"the {self.device.name} is {identity}, under {identity.release}"]
+        notes = [f"{self.device.called} is {identity}, under {identity.release}"]
         notes += (*baseline.notes, *check.notes(finding, is_seeded=inputs is None))
         if finding.cpu_ops:
             notes.append(f"the accelerator left {finding.cpu_ops} of the ops on the CPU")
@@ -201,7 +201,7 @@ class _Run:
         cause = finding.reason
         if verdict is Verdict.NOT_VERIFIED:
             cause = f"an output {next(it.reason for it in checks if it.verdict is verdict)}"
-        reason = f"on the {self.device.name} at {finding.precision}, {cause}"
+        reason = f"on {self.device.called} at {finding.precision}, {cause}"
         fault = suspect.fault if suspect else None
         return Verification(verdict, reason, tuple(checks), tuple(notes), fault)
 

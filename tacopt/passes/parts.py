@@ -56,9 +56,8 @@ class RepairParts(Repair):
         super().apply(module, goal, context)
         if (seen := module.note(OnDevice)) and seen.is_wrong:
             remedy = f". It is right at float32: {seen.remedy}" if seen.remedy else ""
-            raise UnfitError(
-                f"{history_of(module).name} {seen.problem}; nothing was written{remedy}"
-            )
+            problem = seen.problem(goal.target.device(seen.device).called)
+            raise UnfitError(f"{history_of(module).name} {problem}; nothing was written{remedy}")
 
 
 class CutParts(PlanningPass):

@@ -27,7 +27,7 @@ class Verify(PlanningPass):
 
     def _problem(self, version: Version, seen: OnDevice | None) -> str:
         if seen and seen.is_wrong:
-            return seen.problem
+            return seen.problem(version.goal.target.device(seen.device).called)
         if version.hazards:
             return "would be computed wrongly, and tacopt has no repair for it"
         left = version.outcome.cpu_ops

@@ -80,7 +80,7 @@ class CompileCheck:
         return self._conclusion(trial, before)
 
     def _compile(self, module: Operation) -> _Trial:
-        show_progress(f"Compiling for the {self._device.name}")
+        show_progress(f"Compiling for {self._device.called}")
         with self._path.open("wb") as stream:
             graphs = write_flatbuffer(module, stream, lambda _: None)
         compiled, backend = Compiled("full"), backend_of(self._device)
@@ -151,7 +151,7 @@ class CompileCheck:
         if history_of(trial.module).original:
             then = f"{before.compiled.cpu_ops} of the original's"
             reason += f", and {'fails on the original' if before.is_refused else then}"
-            reason += f". Outputs were compared on the CPU, not on the {self._device.name}"
+            reason += f". Outputs were compared on the CPU, not on {self._device.called}"
         notes = [f"{identity.release} leaves {each}" for each in trial.compiled.reasons]
         notes += _lacks(trial, trial.left)
         return {

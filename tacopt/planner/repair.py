@@ -276,7 +276,7 @@ class RepairLoop:
         return replace(baseline, slack=RETYPED_SLACK) if history.retyped else baseline
 
     def _verdict(self, verdict: Any, device: Device, reason: str, **more: Any) -> OnDevice:
-        faults = (*self._undone, *self._diagnoses[device].faults)
+        faults = tuple(dict.fromkeys([*self._undone, *self._diagnoses[device].faults]))
         return OnDevice(
             verdict=verdict,
             device=device.name,

@@ -80,7 +80,7 @@ class Stopwatch:
             folder = Path(mkdtemp(dir=self.scratch))
             unless_kept.callback(shutil.rmtree, folder, ignore_errors=True)
             file = OneFile(self.goal, self.inputs, rival, folder)
-            speed = self.track.race(self._loader(self._best), self._loader(file), _TRIAL, _is_clear)
+            speed = self._against_best(file)
             if not speed.is_faster:
                 return Attempt(proposal.name, "not_faster", speed.speedup, speed.spread)
             if not proposal.retypes and (drift := self._drift(rival)):
@@ -88,6 +88,14 @@ class Stopwatch:
             self._require_right(file, RETYPED_SLACK if history_of(rival).retyped else 0)
             self._best, _ = file, unless_kept.pop_all()
         return Attempt(proposal.name, "kept", speed.speedup, speed.spread)
+
+    def _against_best(self, file: OneFile) -> Speed:
+        """Of many rewrites, one may win by luck. So a narrow win counts only if it is repeated."""
+        old, new = self._loader(self._best), self._loader(file)
+        speed = self.track.race(old, new, _TRIAL, _is_clear)
+        if speed.is_faster and not _is_clear(speed):
+            return self.track.race(old, new, _FINAL, lambda _: False)
+        return speed
 
     def drifts(self, rival: Operation) -> bool:
         return bool(self._drift(rival))

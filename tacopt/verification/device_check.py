@@ -122,7 +122,7 @@ class DeviceCheck:
     deadline: float = inf
 
     def judge(self, subject: Subject, precision: Precision) -> Finding:
-        show_progress(f"Running on the {self.examiner.device.name} at {precision}")
+        show_progress(f"Running on {self.examiner.device.called} at {precision}")
         finding = self.examiner.examine(self.baseline, subject.load(precision), precision)
         if subject.module and any(each.error > each.tolerance for each in finding.readings):
             return self._without_ties(subject, finding)

@@ -131,7 +131,7 @@ class Locator:
         if time.monotonic() > self._deadline:
             raise OutOfTimeError("the time limit was reached")
         self.runs += 1
-        show_progress(f"Locating a fault on the {self._examiner.device.name}: run {self.runs}")
+        show_progress(f"Locating a fault on {self._examiner.device.called}: run {self.runs}")
         model, precision = excerpt(self._module, ops), precision or self._precision
         try:
             path = self._tracer.write(model.module, "excerpt")

@@ -141,7 +141,7 @@ class Examiner:
 
     def __init__(self, child: Child, target: Target, device: Device) -> None:
         if only_compiles(device):
-            raise UnavailableError(f"the backend of the {device.name} compiles, and cannot run")
+            raise UnavailableError(f"the backend of {device.called} compiles, and cannot run")
         self.child, self.device = child, device
         self._cpu, self._backend = backend_of(target.cpu), backend_of(device)
         self.identity = identify(child, self._backend)

@@ -33,11 +33,10 @@ class OnDevice(Struct, frozen=True, kw_only=True):
     faults: tuple[LocatedFault, ...] = ()
     notes: tuple[str, ...] = ()
 
-    @property
-    def problem(self) -> str:
+    def problem(self, called: str) -> str:
         if self.verdict == "not_compiled":
-            return f"does not suit the {self.device}: {self.reason}"
-        return f"is wrong on the {self.device} at {self.precision}: {self.reason}"
+            return f"does not suit {called}: {self.reason}"
+        return f"is wrong on {called} at {self.precision}: {self.reason}"
 
     @property
     def is_run(self) -> bool:

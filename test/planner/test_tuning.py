@@ -1,5 +1,6 @@
 """Tuning, with the clock replaced: what is kept must not depend on this machine's speed."""
 
+import itertools
 import json
 import re
 
@@ -21,8 +22,12 @@ REPEATS = "broadcast_to f32[2,1,8] {[2,3,8]} -> f32[2,3,8] ; abs $0 -> f32[2,3,8
 
 @pytest.fixture
 def clock(monkeypatch):
-    def set_to(speedup, spread=0.01):
+    def set_to(*speedups, spread=0.01):
+        """Each race gives the next of these, and the last one stays."""
+        results = itertools.chain(speedups, itertools.repeat(speedups[-1]))
+
         def race(track, *_):
+            speedup = next(results)
             times = {"before_us": 100 * speedup, "after_us": 100, "threads": track.threads}
             return Speed(speedup=speedup, spread=spread, processor="Z80", release="R", **times)
 
@@ -60,6 +65,25 @@ def test_a_gain_within_the_noise_leaves_the_file_as_it_is(tmp_path, clock, comma
     assert "no rewrite made it faster by more than the noise" in text
     assert "repeats: dropped, 1.10 times as fast" in text
     assert output.read_bytes() == model.read_bytes()
+
+
+@pytest.mark.parametrize(("again", "outcome"), [(1.15, "kept"), (0.95, "not_faster")])
+def test_a_narrow_win_must_be_repeated(clock, again, outcome):
+    clock(1.15, again, spread=0.1)
+    plan = tacopt.convert(compile_mlir(mlir_of(REPEATS)), target="xnnpack").plan
+    first = plan.tuning.attempts[0]
+    assert (first.name, first.outcome, first.speedup) == ("repeats", outcome, again)
+
+
+def test_a_row_that_is_wholly_masked_is_even_on_xnnpack_too(clock):
+    clock(1)
+    text = mlir_of("add f32[2,4] f32[2,4] -> f32[2,4] ; softmax $0 -> f32[2,4]")
+    inputs = [np.ones((2, 4), np.float32), np.float32([[-np.inf] * 4, [0, 0, -np.inf, -np.inf]])]
+    named = {f"arg{at}": array for at, array in enumerate(inputs)}
+    result = tacopt.convert(compile_mlir(text), target="xnnpack", inputs=named)
+    assert (result.plan.on_device.verdict, result.plan.after.status) == ("right", "full")
+    assert "saturate_logits" in result.plan.lowerings
+    assert run_model(result.data, inputs)[0].tolist() == [[0.25] * 4, [0.5, 0.5, 0, 0]]
 
 
 def test_only_the_ops_whose_rewrite_moves_the_outputs_are_spared(tmp_path, clock, monkeypatch):

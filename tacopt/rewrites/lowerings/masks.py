@@ -157,6 +157,15 @@ def finite_mask(op: Operation, build: Builder) -> Value:
     return build.again(op, build.op("tfl.sub", scores, penalty), like=op.result)
 
 
+def _in_model(value: Value) -> Value:
+    """An op is tried on a copy, whose operands do not show where they come from."""
+    return note.original if (note := value.note(StandsFor)) else value
+
+
+def _is_saturated(value: Value) -> bool:
+    return kind_of(peeled(value)[0]) in _SATURATING
+
+
 @lowering("softmax", Exactness.ROUNDING)
 def clamp_logits(op: Operation, build: Builder) -> Value:
     """softmax(x) = softmax(x - max(x), raised to -128), for logits that may be infinite"""
@@ -164,13 +173,22 @@ def clamp_logits(op: Operation, build: Builder) -> Value:
     require(not is_guarded(logits), "they are clamped already")
     top = _along_rows("tfl.reduce_max", logits, build)
     shifted = build.op("tfl.sub", logits, top)
-    original = note.original if (note := logits.note(StandsFor)) else logits
+    original = _in_model(logits)
     is_infinite = Masks(original).sizes(original) == {math.inf}
     # A row of -inf gives NaN on the CPU, and must still, unless arithmetic has stopped it at the
     # lowest float. Then the row is even, as it is where -inf is only float16's finite mask.
-    if not is_infinite or kind_of(peeled(original)[0]) in _SATURATING:
+    if not is_infinite or _is_saturated(original):
         level = top if is_infinite else beside("tfl.maximum", top, -_FLOAT32_MAX, build)
         is_top = build.op("tfl.equal", logits, level)
         shifted = build.op("tfl.select_v2", is_top, build.constant(0, F32), shifted)
     is_low = beside("tfl.less", shifted, floor, build)
     return build.again(op, build.op("tfl.select_v2", is_low, build.constant(floor, F32), shifted))
+
+
+@lowering("softmax", Exactness.BITWISE)
+def saturate_logits(op: Operation, build: Builder) -> Value:
+    """softmax(x) = softmax(maximum(x, the lowest float)), as the plain kernels have made x"""
+    (logits,) = op.operands
+    require(logits.type.element is F32, "it is not float32")
+    require(_is_saturated(_in_model(logits)), "its input is not the result of arithmetic")
+    return build.again(op, beside("tfl.maximum", logits, -_FLOAT32_MAX, build))
