@@ -18,6 +18,7 @@ _BUILT_IN = {
     "tac-cut-outputs": "passes.interface:CutOutputs",
     "tac-cut-parts": "passes.parts:CutParts",
     "tac-expose-state": "passes.interface:ExposeState",
+    "tac-hoist-slices": "passes.hoist_slices:HoistSlices",
     "tac-legalize": "passes.legalize:Legalize",
     "tac-legalize-tf": "tac.legalize_tf:LegalizeTf",
     "tac-lower": "passes.lower:Lower",

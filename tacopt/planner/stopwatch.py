@@ -85,7 +85,10 @@ class Stopwatch:
                 return Attempt(proposal.name, "not_faster", speed.speedup, speed.spread)
             if not proposal.retypes and (drift := self._drift(rival)):
                 raise DriftError(drift)
-            self._require_right(file, RETYPED_SLACK if history_of(rival).retyped else 0)
+            slack = RETYPED_SLACK if history_of(rival).retyped else 0
+            # A fault that the model had already is for the repair that follows.
+            if (fault := self._fault(file, slack)) and not self._fault(self._best, slack):
+                raise TacoptError(fault)
             self._best, _ = file, unless_kept.pop_all()
         return Attempt(proposal.name, "kept", speed.speedup, speed.spread)
 
@@ -113,13 +116,14 @@ class Stopwatch:
         port = next(filter(quantized.__contains__, moved), None)
         return f"output {qualified(*port)!r} moves by a step" if port else ""
 
-    def _require_right(self, file: OneFile, slack: float) -> None:
+    def _fault(self, file: OneFile, slack: float) -> str:
         baseline, precision = replace(self._baseline, slack=slack), self.goal.precision
         for device in (device for device in self.goal.accelerators if device.backend):
             examiner = Examiner(self.child, self.goal.target, device)
             finding = examiner.examine(baseline, file.loader(device, precision), precision)
             if finding.is_wrong:
-                raise TacoptError(f"on {device.called}, {finding.reason}")
+                return f"on {device.called}, {finding.reason}"
+        return ""
 
 
 def _is_clear(speed: Speed) -> bool:

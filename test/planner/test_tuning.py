@@ -76,13 +76,14 @@ def test_a_narrow_win_must_be_repeated(clock, again, outcome):
 
 
 def test_a_row_that_is_wholly_masked_is_even_on_xnnpack_too(clock):
-    clock(1)
-    text = mlir_of("add f32[2,4] f32[2,4] -> f32[2,4] ; softmax $0 -> f32[2,4]")
-    inputs = [np.ones((2, 4), np.float32), np.float32([[-np.inf] * 4, [0, 0, -np.inf, -np.inf]])]
+    clock(2)
+    probe = "tile f32[1,4] {[2,1]} -> f32[2,4] ; add $0 f32[2,4] -> f32[2,4]"
+    text = mlir_of(f"{probe} ; softmax $1 -> f32[2,4]")
+    inputs = [np.ones((1, 4), np.float32), np.float32([[-np.inf] * 4, [0, 0, -np.inf, -np.inf]])]
     named = {f"arg{at}": array for at, array in enumerate(inputs)}
     result = tacopt.convert(compile_mlir(text), target="xnnpack", inputs=named)
     assert (result.plan.on_device.verdict, result.plan.after.status) == ("right", "full")
-    assert "saturate_logits" in result.plan.lowerings
+    assert {"repeat_by_concatenation", "saturate_logits"} <= set(result.plan.lowerings)
     assert run_model(result.data, inputs)[0].tolist() == [[0.25] * 4, [0.5, 0.5, 0, 0]]
 
 

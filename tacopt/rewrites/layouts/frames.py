@@ -8,7 +8,7 @@ import numpy as np
 from tacopt.analysis.declining import Declined, require
 from tacopt.analysis.operands import constant_integers, shape_of
 from tacopt.dialects import setting, spec_of
-from tacopt.ir import Operation, Value
+from tacopt.ir import Operation, Shape, Value
 
 #: For each axis of a tensor, the axis of the op's frame that it runs along. Neighbours that share
 #: a label move together.
@@ -161,10 +161,8 @@ def _gathering(op: Operation) -> AxisFrame:
     )
 
 
-def _regrouping(op: Operation) -> AxisFrame:
+def regrouped_labels(*shapes: Shape) -> list[Labels]:
     """Axes that are split or merged share a label. A dynamic size counts as a factor of -1."""
-    constant_integers(op.operands[1], "shape")
-    shapes = shape_of(op.operands[0]), shape_of(op.result)
     products = [np.cumprod(np.array(shape, object)).tolist() for shape in shapes]
     require(products[0][-1:] == products[1][-1:], "a dynamic size is split or merged")
     ends = {1, *(set(products[0]) & set(products[1]))}
@@ -176,11 +174,17 @@ def _regrouping(op: Operation) -> AxisFrame:
             labels.append(label)
         return labels
 
-    taken, given = map(labelled, products)
+    return list(map(labelled, products))
+
+
+def _regrouping(op: Operation) -> AxisFrame:
+    constant_integers(op.operands[1], "shape")
+    shape = shape_of(op.result)
+    taken, given = regrouped_labels(shape_of(op.operands[0]), shape)
     return AxisFrame(
         {0: taken},
         [given],
-        lambda order: Parameters({1: [shapes[1][axis] for axis in permutation(given, order)]}),
+        lambda order: Parameters({1: [shape[axis] for axis in permutation(given, order)]}),
     )
 
 

@@ -55,6 +55,19 @@ class TensorView(NamedTuple):
         return self._replace(places=places)
 
 
+def replaceable_ops(block: Block, keep: Callable[[Operation], bool]) -> Iterator[Operation]:
+    """The ops whose shapes follow from the inputs', and which may take another form."""
+    unsure: set[Value] = set()
+    for op in block:
+        if not unsure.isdisjoint(op.operands) or not _has_true_shapes(op):
+            unsure.update(op.results)
+        elif op.operands and not (keep(op) or is_ordered(op)):
+            is_local = all(user.parent is block for each in op.results for user, _ in each.uses)
+            widens_weights = op.name == "tfl.dequantize" and is_constant(op.operands[0])
+            if is_local and not widens_weights:
+                yield op
+
+
 class ViewGraph:
     """Sorts the ops of a block into those that make views, those with a frame, and the rest."""
 
@@ -63,12 +76,8 @@ class ViewGraph:
         self.viewing: dict[Operation, None] = {}
         self.frames: dict[Operation, AxisFrame] = {}
         self._views: dict[Value, TensorView] = {}
-        unsure: set[Value] = set()
-        for op in block:
-            if not unsure.isdisjoint(op.operands) or not _has_true_shapes(op):
-                unsure.update(op.results)
-            elif op.operands and self._may_replace(op):
-                self._sort(op)
+        for op in replaceable_ops(block, keep):
+            self._sort(op)
 
     def view(self, value: Value) -> TensorView:
         if value not in self._views:
@@ -102,12 +111,6 @@ class ViewGraph:
         fits = (stored.type.size or 0) <= max(MAX_REWRITTEN_SPLAT, len(dense.data))
         is_free = not (root.op and root is not stored and self.keep(root.op))
         return fits and is_free and (is_alone or len(dense.data) <= MAX_FOLD_GROWTH)
-
-    def _may_replace(self, op: Operation) -> bool:
-        users = (user for result in op.results for user, _ in result.uses)
-        is_local = all(user.parent is self.block for user in users)
-        widens_weights = op.name == "tfl.dequantize" and is_constant(op.operands[0])
-        return is_local and not (widens_weights or self.keep(op) or is_ordered(op))
 
     def _sort(self, op: Operation) -> None:
         if not all(map(_can_be_transposed, op.results)):
