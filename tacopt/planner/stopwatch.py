@@ -93,10 +93,10 @@ class Stopwatch:
         return Attempt(proposal.name, "kept", speed.speedup, speed.spread)
 
     def _against_best(self, file: OneFile) -> Speed:
-        """Of many rewrites, one may win by luck. So a narrow win counts only if it is repeated."""
+        """Noise can make a win or hide one. So a longer race decides a gain that is in doubt."""
         old, new = self._loader(self._best), self._loader(file)
         speed = self.track.race(old, new, _TRIAL, _is_clear)
-        if speed.is_faster and not _is_clear(speed):
+        if speed.speedup > NOISE and not _is_clear(speed):
             return self.track.race(old, new, _FINAL, lambda _: False)
         return speed
 

@@ -67,9 +67,10 @@ def test_a_gain_within_the_noise_leaves_the_file_as_it_is(tmp_path, clock, comma
     assert output.read_bytes() == model.read_bytes()
 
 
-@pytest.mark.parametrize(("again", "outcome"), [(1.15, "kept"), (0.95, "not_faster")])
-def test_a_narrow_win_must_be_repeated(clock, again, outcome):
-    clock(1.15, again, spread=0.1)
+@pytest.mark.parametrize("at_first", [1.08, 1.15])
+@pytest.mark.parametrize(("again", "outcome"), [(1.3, "kept"), (0.95, "not_faster")])
+def test_a_gain_that_is_in_doubt_is_timed_again(clock, at_first, again, outcome):
+    clock(at_first, again, spread=0.1)
     plan = tacopt.convert(compile_mlir(mlir_of(REPEATS)), target="xnnpack").plan
     first = plan.tuning.attempts[0]
     assert (first.name, first.outcome, first.speedup) == ("repeats", outcome, again)
