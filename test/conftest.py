@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import sysconfig
 from functools import partial
 
@@ -19,6 +20,8 @@ settings.load_profile("seeded")
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
 # Each of hundreds of processes would start a pool of threads, while the cores are busy anyway.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A shell's background job starts with Ctrl-C ignored, and so would each process that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -139,7 +139,6 @@ def test_an_interrupt_leaves_the_old_file_and_no_other(tmp_path):
     with subprocess.Popen(
         ["tacopt", "calibrate", "-o", path],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stderr.readline() == b"Timing the CPU: 0%\n"
         process.send_signal(signal.SIGINT)
