@@ -87,6 +87,7 @@ def random_chain(seed):
 
 
 def main(folder, first, count):
+    folder.mkdir(parents=True, exist_ok=True)
     endings = Counter()
     for seed in range(first, first + count):
         model = folder / f"{seed}.tflite"
