@@ -71,6 +71,11 @@ class CallTree:
         #: The functions that are not reached through `blocks_of`.
         self.roots = [function for function in functions if function not in self._owned]
 
+    @property
+    def uncalled(self) -> list[Operation]:
+        """The functions whose shapes can be trusted: a callee may be run on other ones."""
+        return [function for function in self.roots if function not in self.referenced]
+
     def _claim_callees(self, block: Block, depth: int) -> None:
         for op in reversed(block):  # Whether a result's type is promised depends on later calls.
             for inner in region_blocks(op):

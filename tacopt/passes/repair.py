@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from tacopt.backends.catalog import backend_of
 from tacopt.backends.child import Child
-from tacopt.cutoff import Cutoff
 from tacopt.ir import Operation
 from tacopt.passes.legalize import Legalize
 from tacopt.passes.stage import PlanningPass
@@ -55,7 +54,7 @@ class Repair(PlanningPass):
             planned, quiet = start.clone(), Context(goal.target, lambda _: None)
             soon = min(goal.deadline, self.deadline(quiet, PLANNING_SECONDS))
             # With no time of its own, a plan that is made to mend a fault would lose every gain.
-            again = replace(goal, deadline=soon, cutoff=Cutoff(quiet.started + self.time_limit))
+            again = replace(goal, deadline=soon, cutoff=self.cutoff(quiet))
             for each in self.stages():
                 each.apply(planned, again, quiet)
             return planned

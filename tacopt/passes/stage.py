@@ -53,11 +53,14 @@ class PlanningPass(Pass):
         deadline = self.deadline(context, PLANNING_SECONDS)
         fold = folding_on(target.cpu, self.timeout) if self.fold_on_cpu else None
         limited, allow = not self.is_for_parts, frozenset(self.allow)
-        cutoff = Cutoff(context.started + self.time_limit)
+        cutoff = self.cutoff(context)
         return Goal(target, chosen, objective, deadline, limited, fold, allow, self.timeout, cutoff)
 
     def deadline(self, context: Context, usual: float) -> float:
         return context.started + (usual if self.time_limit == math.inf else self.time_limit)
+
+    def cutoff(self, context: Context) -> Cutoff:
+        return Cutoff(context.started + self.time_limit)
 
     def as_stage(self, kind: type[_Stage], **options: Any) -> _Stage:
         """Another stage, with those of this one's options that it has too."""

@@ -19,13 +19,11 @@ from tacopt.planner.recipes import Recipe, RecipeSearch, suits
 from tacopt.rewrites.driver import apply_lowerings
 from tacopt.rewrites.lowerings.cleanup import CLEANUP
 from tacopt.solver.assignment import assign
-from tacopt.solver.problem import HOST, Accelerator, Choice, Problem, Transfer
+from tacopt.solver.problem import HOST, UNKNOWN_GAP, Accelerator, Choice, Problem, Transfer
 from tacopt.targets import Device
 
 #: Work is the CPU's cost, counted in whole multiples of the inverse of this.
 _WORK_RESOLUTION = 100
-#: The gap of a plan of which nothing is proven.
-UNKNOWN_GAP = 1.0
 
 
 @dataclass

@@ -24,10 +24,11 @@ from tacopt.planner.keeping import Keeper, Prospect, escapees, hazards_of, name_
 from tacopt.planner.leading import lead_with_refused_op
 from tacopt.planner.marks import Kept, Lowered, Pin
 from tacopt.planner.pins import is_held_on_cpu, pinned_device
-from tacopt.planner.placement import UNKNOWN_GAP, open_chains, place
+from tacopt.planner.placement import open_chains, place
 from tacopt.planner.recipes import RecipeSearch
 from tacopt.planner.size_guards import UnguardableError, guard_input_sizes
 from tacopt.rewrites.simplify import simplify
+from tacopt.solver.problem import UNKNOWN_GAP
 from tacopt.targets import Rejection
 
 #: One round can open the way for another. Real models settle in two.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tacopt.solver import by_milp
 from tacopt.solver.elimination import Table, elimination_order, minimize
 from tacopt.solver.greedy import assign_greedily
-from tacopt.solver.problem import HOST, Assignment, Problem, Transfer
+from tacopt.solver.problem import HOST, UNKNOWN_GAP, Assignment, Problem, Transfer
 
 #: About how many table entries elimination gets through in a second.
 _ENTRIES_PER_SECOND = 3e7
@@ -34,7 +34,7 @@ def assign(problem: Problem, *, coverage: bool, time_limit: float = math.inf) ->
     if is_in_reach or any(HOST not in choice.costs for choice in problem.choices):
         found = _solve(problem, coverage, time_limit)
     else:
-        found = Assignment([HOST] * len(problem.choices), False, 1)
+        found = Assignment([HOST] * len(problem.choices), False, UNKNOWN_GAP)
     if (found and found.optimal) or not (greedy := assign_greedily(problem)):
         return found
     if coverage:
@@ -44,7 +44,7 @@ def assign(problem: Problem, *, coverage: bool, time_limit: float = math.inf) ->
     if not found or (
         is_idle and problem.most_cost(greedy.devices) < problem.most_cost(found.devices)
     ):
-        return greedy._replace(gap=1)
+        return greedy._replace(gap=UNKNOWN_GAP)
     return found
 
 

@@ -5,7 +5,7 @@ import time
 from itertools import pairwise
 
 from tacopt.solver.milp import Program, Solution
-from tacopt.solver.problem import HOST, Assignment, Choice, Problem
+from tacopt.solver.problem import HOST, UNKNOWN_GAP, Assignment, Choice, Problem
 
 #: A sum of variables with coefficients. The key None stands for the constant 1.
 Sum = dict[int | None, float]
@@ -125,7 +125,7 @@ class _Model:
     def assignment(self, solution: Solution | None) -> Assignment | None:
         if solution is None:
             on_host = all(HOST in choice.costs for choice in self._problem.choices)
-            return Assignment([HOST] * len(self._taken), False, 1) if on_host else None
+            return Assignment([HOST] * len(self._taken), False, UNKNOWN_GAP) if on_host else None
 
         def value(total: Sum) -> float:
             return sum(c * (1 if v is None else solution.values[v]) for v, c in total.items())

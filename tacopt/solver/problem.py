@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 #: The device that is not an accelerator. Values from and to the outside are there.
 HOST = 0
+#: The gap of a plan of which nothing is proven.
+UNKNOWN_GAP = 1.0
 
 
 class Choice(NamedTuple):

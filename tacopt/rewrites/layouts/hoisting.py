@@ -23,9 +23,7 @@ _MOST_AXES = 5
 
 def hoist_slices(module: Operation, keep: Callable[[Operation], bool] = lambda op: False) -> None:
     """The ops for which `keep` is true stay, as does the model's interface."""
-    tree = CallTree(module)
-    # A callee may be run on other shapes than those that it declares.
-    for function in (each for each in tree.roots if each not in tree.referenced):
+    for function in CallTree(module).uncalled:
         if any(op.name in _SLICES for op in function.body):
             free = filter(_is_plain, replaceable_ops(function.body, keep))
             _Hoisting(function.body, free).run()

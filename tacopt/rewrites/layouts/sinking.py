@@ -24,9 +24,8 @@ def sink_transposes(
 
     The ops for which `keep` is true stay, as does the model's interface.
     """
-    has_changed, tree = False, CallTree(module)
-    # A callee may be run on other shapes than those that it declares.
-    for function in (each for each in tree.roots if each not in tree.referenced):
+    has_changed = False
+    for function in CallTree(module).uncalled:
         if any(op.name == "tfl.transpose" for op in function.body):
             graph = ViewGraph(function.body, keep)
             has_changed |= _Relayout(graph, best_arrangements(graph)).run()
